@@ -1,0 +1,1 @@
+"""Turn one recording of a robot into a dataset of simulated demonstrations."""

@@ -1,0 +1,1 @@
+"""Poses, cameras, shapes and the rasterizer: shared by grounding, rendering and admission."""

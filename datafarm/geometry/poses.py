@@ -1,0 +1,32 @@
+"""Rigid transforms as 4x4 matrices, named `a_from_b`: they take points in frame b to frame a."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from datafarm.records import Array
+
+
+def pose(rotation: ArrayLike, position: ArrayLike) -> Array:
+    """(..., 4, 4) from rotations (..., 3, 3) and positions (..., 3)."""
+    result = np.zeros((*np.shape(position)[:-1], 4, 4))
+    result[..., :3, :3] = rotation
+    result[..., :3, 3] = position
+    result[..., 3, 3] = 1
+    return result
+
+
+def upright(position: ArrayLike, yaw: float) -> Array:
+    cos, sin = np.cos(yaw), np.sin(yaw)
+    return pose([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]], position)
+
+
+def inverse(a_from_b: Array) -> Array:
+    rotation = np.swapaxes(a_from_b[..., :3, :3], -1, -2)
+    return pose(rotation, -(rotation @ a_from_b[..., :3, 3:])[..., 0])
+
+
+def transform(a_from_b: Array, points: Array) -> Array:
+    """Move points (..., 3) by one pose, or by one pose each."""
+    if a_from_b.ndim == 2:
+        return np.asarray(points @ a_from_b[:3, :3].T + a_from_b[:3, 3])
+    return np.asarray(np.einsum("...ij,...j->...i", a_from_b[..., :3, :3], points) + a_from_b[..., :3, 3])

@@ -1,0 +1,133 @@
+"""The rig: what grounding learned from the recording, as stored in `rig/grounding.json`.
+
+Lengths are in metres and angles in radians, in the robot's base frame with z up. `joints` always means the arm's
+joints in the model's own angles, then the position of the joint that drives the gripper.
+"""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from datafarm.geometry.camera import Camera
+from datafarm.geometry.poses import pose, upright
+from datafarm.geometry.shapes import Shape
+from datafarm.records import Array, Labelled, Record, Vector2, Vector3
+from datafarm.robots.units import JointMap
+
+RIG_FILE = "grounding.json"
+CAMERA_BUMP_RAD = np.radians(0.3)
+WRIST_BUMP_M = 0.0005
+JOINT_BUMP_RAD = np.radians(0.1)
+
+
+class Thing(Labelled):
+    """An object on the surface, as it stood in the recording's first frame."""
+
+    name: str
+    """Unique in the rig, such as `blue block`."""
+    role: Literal["object", "goal", "other"]
+    """The object was carried, and set down on or in the goal. Others stay where they are, and are kept clear of."""
+    shape: Shape
+    position: Vector3
+    """Of its centre."""
+    yaw: float
+    colour: tuple[int, int, int]
+    mass_kg: float
+    friction: float
+
+    @property
+    def base_from_thing(self) -> Array:
+        return upright(self.position, self.yaw)
+
+
+class Surface(Labelled):
+    """The level plane that things rest on."""
+
+    height_m: float
+    outline: tuple[Vector2, ...]
+    """A polygon, anticlockwise, inside which the surface is known to exist. The `other` things may lie inside it."""
+    friction: float
+
+
+class Motion(Labelled):
+    """How the real robot moves, for farmed episodes to resemble."""
+
+    start: tuple[float, ...]
+    """Joints in the first frame."""
+    grasp: tuple[float, ...]
+    """Joints as the gripper first held the object: the posture and the tilt that this robot works with."""
+    tool_speed_m_s: float
+    """The upper quartile while moving."""
+    lag_s: float
+    """By which the state trails the action."""
+    gripper_open: float
+    """The gripper's joint, at its widest."""
+    gripper_speed: float
+    """Of that joint per second, while opening or closing."""
+    squeeze: float
+    """How far the gripper's target passes its state during a hold."""
+
+
+class Guess(Record):
+    """A finding that the user should check, and the `request.yaml` key that overrides it."""
+
+    key: str
+    finding: str
+
+
+class Rig(Labelled):
+    robot: str
+    robot_type: str | None
+    """As the recording spells it."""
+    units: str
+    fps: float
+    task: str
+    """The recording's own task text."""
+    features: dict[str, dict[str, Any]]
+    """The recording's state, action and camera features, as its `info.json` gives them."""
+    left_out: tuple[str, ...] = ()
+    """Its other features."""
+    state_map: JointMap
+    action_map: JointMap
+    cameras: dict[str, Camera]
+    surface: Surface
+    things: tuple[Thing, ...]
+    motion: Motion
+    guesses: tuple[Guess, ...] = ()
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls.model_validate_json((folder / RIG_FILE).read_bytes())
+
+    def save(self, folder: Path) -> None:
+        (folder / RIG_FILE).write_text(self.model_dump_json(indent=1), encoding="utf-8")
+
+    def thing(self, role: Literal["object", "goal"]) -> Thing | None:
+        return next((thing for thing in self.things if thing.role == role), None)
+
+    def varied(self, seed: int) -> Self:
+        """The rig of one episode: cameras and joint zeros bumped a little, and guesses drawn from their ranges."""
+        rng = np.random.default_rng([seed, 0x819])
+
+        def bumped(camera: Camera) -> Camera:
+            # A fixed camera only turns: its background plate holds no parallax.
+            shift = rng.uniform(-1, 1, 3) * (0 if camera.fixed else WRIST_BUMP_M)
+            turn = Rotation.from_rotvec(rng.uniform(-1, 1, 3) * CAMERA_BUMP_RAD).as_matrix()
+            return camera.placed(camera.mount_from_camera @ pose(turn, shift))
+
+        def drawn[T: Labelled](record: T) -> T:
+            ranges = {name: label.range for name, label in record.labels.items() if label.range}
+            scalars = [name for name in sorted(ranges) if isinstance(getattr(record, name), float)]
+            return record.but(**{name: rng.uniform(*ranges[name]) for name in scalars})
+
+        zeros = np.append(rng.uniform(-1, 1, len(self.motion.start) - 1) * JOINT_BUMP_RAD, 0)
+        return self.but(
+            cameras={key: bumped(camera) for key, camera in self.cameras.items()},
+            state_map=self.state_map.shifted(zeros),
+            action_map=self.action_map.shifted(zeros),
+            surface=drawn(self.surface),
+            things=tuple(map(drawn, self.things)),
+            motion=drawn(self.motion),
+        )

@@ -1,0 +1,1 @@
+"""MuJoCo scenes, the skills that move the robot in them, and the physics audit."""
