@@ -8,6 +8,8 @@ from datafarm.records import Record
 
 DISH_WALL_M = 0.004
 
+type ShapeKind = Literal["box", "cylinder", "sphere", "dish"]
+
 
 class Shape(Record):
     """Centred on its bounding box, with z up.
@@ -16,7 +18,7 @@ class Shape(Record):
     it to the rim, both `DISH_WALL_M` thick.
     """
 
-    kind: Literal["box", "cylinder", "sphere", "dish"]
+    kind: ShapeKind
     size_m: tuple[PositiveFloat, PositiveFloat, PositiveFloat]
     """Whole extents. The round kinds have equal x and y."""
     floor_share: float = 0.6

@@ -1,0 +1,1 @@
+"""From a recording to a rig: cameras, joint zeros, the surface and the things on it."""
