@@ -20,6 +20,10 @@ class Robot:
         self.links = tuple(self.model.body(index).name for index in range(self.model.nbody))
         self.joint_names = (*description.arm_joints, description.gripper.joint)
         self.limits: Array = np.array([self.model.joint(name).range for name in self.joint_names])
+        self.hand: Array = np.array(self.links) == description.wrist_link
+        """Which links are the wrist link or lie beyond it."""
+        for link, parent in enumerate(self.model.body_parentid):
+            self.hand[link] |= self.hand[parent]
         tool = description.tool
         axes = np.column_stack([np.cross(tool.y_axis, tool.z_axis), tool.y_axis, tool.z_axis])
         self.link_from_tool = pose(axes, tool.position)
