@@ -1,0 +1,81 @@
+"""A dataset's `meta/info.json`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from datafarm.errors import InputError
+from datafarm.recording.episode import ACTION, STATE
+
+VERSION = "v3.0"
+BOOKKEEPING = ("timestamp", "frame_index", "episode_index", "index", "task_index")
+MAX_INFO_BYTES = 16 << 20
+MAX_CAMERAS = 8
+MAX_SIDE_PX = 4096
+
+
+class Feature(BaseModel, extra="allow"):
+    dtype: str
+    shape: list[int]
+    names: Any = None
+
+
+class Info(BaseModel):
+    fps: float = Field(ge=1, le=240)
+    robot_type: str | None = None
+    data_path: str
+    video_path: str | None = None
+    features: dict[str, Feature]
+
+    @property
+    def cameras(self) -> list[str]:
+        """The colour videos. Depth videos are left out."""
+
+        def is_depth(feature: Feature) -> bool:
+            details = (feature.model_extra or {}).get("info") or {}
+            return bool(details.get("is_depth_map") or details.get("video.is_depth_map"))
+
+        return [key for key, feature in self.features.items() if feature.dtype == "video" and not is_depth(feature)]
+
+
+def read_info(path: Path) -> Info:
+    if path.stat().st_size > MAX_INFO_BYTES:
+        raise InputError(f"{path} is larger than {MAX_INFO_BYTES >> 20} MB, so it is not LeRobot's. Restore it.")
+    try:
+        content = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON ({error}). Mend it, or copy the dataset again.") from error
+    version = content.get("codebase_version") if isinstance(content, dict) else None
+    if str(version).strip().lower() != VERSION:
+        raise InputError(
+            f"The recording's LeRobot format is {version or 'not stated'}, and DataFarm reads {VERSION}. "
+            "Convert a copy with LeRobot's convert_dataset_v21_to_v30 (it replaces the folder; pass --push-to-hub=false)."
+        )
+    try:
+        info = Info.model_validate(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}. Mend that entry.") from error
+    _check_features(info)
+    return info
+
+
+def _check_features(info: Info) -> None:
+    for key in (STATE, ACTION):
+        if key not in info.features or len(info.features[key].shape) != 1:
+            raise InputError(
+                f"The recording has no feature {key} with a value for each joint (it has {', '.join(info.features)}). "
+                "Record joint positions with lerobot-record."
+            )
+    if not info.cameras or not info.video_path:
+        raise InputError("The recording has no videos. Record with cameras, and keep --dataset.video=true.")
+    if len(info.cameras) > MAX_CAMERAS:
+        raise InputError(f"The recording has {len(info.cameras)} cameras; the limit is {MAX_CAMERAS}. Remove some.")
+    for key in info.cameras:
+        shape = info.features[key].shape
+        if "/" in key:  # keys become file names
+            raise InputError(f"The camera key {key} holds a slash, which LeRobot forbids. Rename it.")
+        if len(shape) != 3 or max(shape) > MAX_SIDE_PX:
+            raise InputError(f"{key} has shape {shape}. Record colour video of at most {MAX_SIDE_PX} pixels a side.")

@@ -1,0 +1,107 @@
+"""Runs a suite on a frame of measurements, through Great Expectations."""
+
+import math
+import threading
+from collections.abc import Mapping
+from importlib import import_module
+
+import great_expectations as gx
+import great_expectations.expectations as gxe
+import numpy as np
+import pandas as pd
+from great_expectations.core import ExpectationValidationResult
+from great_expectations.data_context.types.base import (
+    DataContextConfig,
+    InMemoryStoreBackendDefaults,
+    ProgressBarsConfig,
+)
+
+from datafarm.admission.verdict import Bounds, Verdict
+from datafarm.expectations.suite import Rule, Suite
+
+ROWS_SHOWN = 3
+
+# Great Expectations keeps one current context for the process, and threads that share it get each other's results.
+_CONTEXT_LOCK = threading.Lock()
+
+
+def run_gate(name: str, frame: pd.DataFrame, bounds: Mapping[str, Bounds] | None = None) -> Verdict:
+    """Judge `frame` by `expectations/<name>.py`. A contract's `bounds`, by column, count only where stricter."""
+    suite: Suite = import_module(f"datafarm.expectations.{name}").SUITE
+    return judge(name, suite.tightened(bounds or {}), frame)
+
+
+def judge(name: str, suite: Suite, frame: pd.DataFrame) -> Verdict:
+    frame = frame.reset_index(drop=True)
+    columns = list(dict.fromkeys(rule.column for rule in suite.rules))
+    # Whatever is not a finite number counts as missing.
+    numbers = frame.filter(items=columns).apply(pd.to_numeric, errors="coerce").astype(float)
+    numbers = numbers.where(np.isfinite(numbers))
+
+    def observed(result: ExpectationValidationResult, column: str, with_values: bool) -> str:
+        rows = result.result.get("partial_unexpected_index_list", [])[:ROWS_SHOWN]
+        shown = []
+        for row in rows:
+            label = " ".join(str(frame.at[row, key]) for key in suite.labels if key in frame)
+            value = f"{column} is {numbers.at[row, column]:.4g}" if with_values else ""
+            shown.append(": ".join(filter(None, [label, value])))
+        if (more := result.result.get("unexpected_count", 0) - len(rows)) > 0:
+            shown.append(f"{more} more")
+        return "; ".join(filter(None, shown))
+
+    results = _validate(suite, columns, numbers)
+    failures: list[tuple[str, str]] = []
+    if not results["rows"].success:
+        cause = "Too few measurements were taken"
+        failures.append((cause, f"{cause} ({len(frame)} rows; at least {suite.min_rows} needed)."))
+    else:
+        for column in columns:
+            if not (results[f"present {column}"].success and results[f"filled {column}"].success):
+                cause, where = (
+                    f"The measurement {column} is missing",
+                    observed(results[f"filled {column}"], column, False),
+                )
+                failures.append((cause, f"{cause} ({where})." if where else f"{cause}."))
+        for index, rule in enumerate(suite.rules):
+            if rule.column in numbers and not (result := results[f"rule {index}"]).success:
+                detail = f"{observed(result, rule.column, True)}; {_allowed(rule)}"
+                failures.append((rule.sentence, f"{rule.sentence} ({detail}). {rule.mend}".strip()))
+    return Verdict(gate=name, reasons=tuple(f[1] for f in failures), causes=tuple(f[0] for f in failures))
+
+
+def _validate(suite: Suite, columns: list[str], numbers: pd.DataFrame) -> dict[str, ExpectationValidationResult]:
+    # NaN passes a range check and an empty frame passes nearly everything, so these three kinds are always there.
+    checks: list[gxe.Expectation] = [gxe.ExpectTableRowCountToBeBetween(min_value=suite.min_rows, meta={"id": "rows"})]
+    for column in columns:
+        checks.append(gxe.ExpectColumnToExist(column=column, meta={"id": f"present {column}"}))
+        checks.append(gxe.ExpectColumnValuesToNotBeNull(column=column, meta={"id": f"filled {column}"}))
+    for index, rule in enumerate(suite.rules):
+        low, high = (None if math.isinf(end) else float(end) for end in (rule.low, rule.high))
+        meta = {"id": f"rule {index}"}
+        if rule.low > rule.high:  # a contract tightened the ends past each other, so nothing passes
+            checks.append(gxe.ExpectColumnValuesToBeInSet(column=rule.column, value_set=[], meta=meta))
+        else:
+            checks.append(
+                gxe.ExpectColumnValuesToBeBetween(column=rule.column, min_value=low, max_value=high, meta=meta)
+            )
+    config = DataContextConfig(
+        store_backend_defaults=InMemoryStoreBackendDefaults(),
+        analytics_enabled=False,
+        progress_bars=ProgressBarsConfig(globally=False),
+    )
+    with _CONTEXT_LOCK:
+        context = gx.get_context(project_config=config, mode="ephemeral")
+        asset = context.data_sources.add_pandas("engine").add_dataframe_asset("measurements")
+        batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": numbers})
+        outcome = batch.validate(gx.ExpectationSuite("gate", expectations=checks), result_format="SUMMARY")
+    return {result.expectation_config.meta["id"]: result for result in outcome.results if result.expectation_config}
+
+
+def _allowed(rule: Rule) -> str:
+    if rule.low == rule.high:
+        return f"must be {rule.low:.4g}"
+    if math.isinf(rule.high):
+        return f"must be at least {rule.low:.4g}"
+    if math.isinf(rule.low):
+        return f"must be at most {rule.high:.4g}"
+    return f"must be from {rule.low:.4g} to {rule.high:.4g}"

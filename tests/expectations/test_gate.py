@@ -1,0 +1,66 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from datafarm.errors import GateRefusal
+from datafarm.expectations.gate import judge
+from datafarm.expectations.suite import Rule, Suite
+
+SUITE = Suite(
+    labels=("camera",),
+    rules=(
+        Rule("error_px", "The outline misses the arm", high=2, mend="Record again."),
+        Rule("seen", "The arm is out of view", low=1),
+    ),
+)
+
+
+def frame(**changes):
+    return pd.DataFrame({"camera": ["left", "wrist"], "error_px": [0.5, 2.0], "seen": [True, True], **changes})
+
+
+def test_values_on_the_bound_pass():
+    assert judge("test", SUITE, frame()).passed
+
+
+def test_a_reason_names_the_row_the_value_and_the_mend():
+    verdict = judge("test", SUITE, frame(error_px=[0.5, 3.25]).set_axis([7, 7]))
+    assert verdict.reasons == (
+        "The outline misses the arm (wrist: error_px is 3.25; must be at most 2). Record again.",
+    )
+    assert verdict.causes == ("The outline misses the arm",)
+    with pytest.raises(GateRefusal, match="The test gate refused"):
+        verdict.require()
+
+
+@pytest.mark.parametrize("missing", [np.nan, None, -np.inf, "n/a"])
+def test_a_missing_value_is_a_rejection(missing):
+    verdict = judge("test", SUITE, frame(error_px=[missing, 1.0]))
+    assert verdict.reasons == ("The measurement error_px is missing (left).",)
+
+
+@pytest.mark.parametrize("broken", [frame().drop(columns="seen"), frame()[["camera"]], frame()[:0], pd.DataFrame()])
+def test_missing_columns_or_rows_are_a_rejection(broken):
+    assert not judge("test", SUITE, broken).passed
+
+
+@given(st.none() | st.floats(-5, 5), st.none() | st.floats(-5, 5))
+def test_a_contract_never_loosens(low, high):
+    for before, after in zip(SUITE.rules, SUITE.tightened({"error_px": (low, high)}).rules, strict=True):
+        assert after.low >= before.low and after.high <= before.high
+
+
+def test_a_contract_tightens():
+    assert not judge("test", SUITE.tightened({"error_px": (None, 1)}), frame()).passed
+    assert not judge("test", SUITE.tightened({"error_px": (3, None)}), frame()).passed
+
+
+def test_threads_get_their_own_verdicts():
+    errors = [1, 9] * 4
+    with ThreadPoolExecutor(4) as threads:
+        verdicts = threads.map(lambda error: judge("test", SUITE, frame(error_px=[0, error])), errors)
+    assert [verdict.passed for verdict in verdicts] == [error < 2 for error in errors]
