@@ -1,9 +1,15 @@
 """A simulated run, as the renderers, the gates and the dataset need it."""
 
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
 
 from datafarm.geometry.shapes import Shape
 from datafarm.records import Array, Record
+
+ARRAYS = ("state", "action", "link_poses", "prop_poses")
 
 
 class Prop(Record):
@@ -12,6 +18,12 @@ class Prop(Record):
     name: str
     shape: Shape
     colour: tuple[int, int, int]
+
+
+class _Header(Record):
+    seed: int
+    instruction: str
+    props: tuple[Prop, ...]
 
 
 @dataclass(frozen=True)
@@ -28,3 +40,15 @@ class Rollout:
     props: tuple[Prop, ...]
     prop_poses: Array
     """`base_from_prop`, (frames, props, 4, 4)."""
+
+    def save(self, path: Path) -> None:
+        """As one `.npz` file."""
+        header = _Header(seed=self.seed, instruction=self.instruction, props=self.props)
+        with path.open("wb") as file:
+            np.savez_compressed(file, header=header.model_dump_json(), **{name: getattr(self, name) for name in ARRAYS})
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with np.load(path) as saved:
+            header = _Header.model_validate_json(saved["header"].item())
+            return cls(**dict(header), **{name: saved[name] for name in ARRAYS})
