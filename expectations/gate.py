@@ -38,35 +38,36 @@ def judge(name: str, suite: Suite, frame: pd.DataFrame) -> Verdict:
     numbers = frame.filter(items=columns).apply(pd.to_numeric, errors="coerce").astype(float)
     numbers = numbers.where(np.isfinite(numbers))
 
-    def observed(result: ExpectationValidationResult, column: str, with_values: bool) -> str:
-        rows = result.result.get("partial_unexpected_index_list", [])[:ROWS_SHOWN]
-        shown = []
-        for row in rows:
-            label = " ".join(str(frame.at[row, key]) for key in suite.labels if key in frame)
-            value = f"{column} is {numbers.at[row, column]:.4g}" if with_values else ""
-            shown.append(": ".join(filter(None, [label, value])))
-        if (more := result.result.get("unexpected_count", 0) - len(rows)) > 0:
-            shown.append(f"{more} more")
-        return "; ".join(filter(None, shown))
-
     results = _validate(suite, columns, numbers)
-    failures: list[tuple[str, str]] = []
+    causes: list[str] = []
+    reasons: list[str] = []
+    failed_rows: set[int] = set()
+
+    def fail(cause: str, check: str, rule: Rule | None = None) -> None:
+        # A check that could not be run at all names no rows, and fails every one.
+        rows = results[check].result.get("unexpected_index_list") or range(len(frame))
+        shown = []
+        for row in rows[:ROWS_SHOWN]:
+            label = " ".join(str(frame.at[row, key]) for key in suite.labels if key in frame)
+            shown.append(
+                ": ".join(filter(None, [label, rule and f"{rule.column} is {numbers.at[row, rule.column]:.4g}"]))
+            )
+        more = f"{len(rows) - ROWS_SHOWN} more" if len(rows) > ROWS_SHOWN else ""
+        detail = "; ".join(filter(None, [*shown, more, rule and _allowed(rule)]))
+        causes.append(cause)
+        reasons.append(f"{cause}{detail and f' ({detail})'}. {rule.mend if rule else ''}".strip())
+        failed_rows.update(rows)
+
     if not results["rows"].success:
-        cause = "Too few measurements were taken"
-        failures.append((cause, f"{cause} ({len(frame)} rows; at least {suite.min_rows} needed)."))
+        fail(f"Fewer than {suite.min_rows} rows of measurements were taken", "rows")
     else:
         for column in columns:
             if not (results[f"present {column}"].success and results[f"filled {column}"].success):
-                cause, where = (
-                    f"The measurement {column} is missing",
-                    observed(results[f"filled {column}"], column, False),
-                )
-                failures.append((cause, f"{cause} ({where})." if where else f"{cause}."))
+                fail(f"The measurement {column} is missing", f"filled {column}")
         for index, rule in enumerate(suite.rules):
-            if rule.column in numbers and not (result := results[f"rule {index}"]).success:
-                detail = f"{observed(result, rule.column, True)}; {_allowed(rule)}"
-                failures.append((rule.sentence, f"{rule.sentence} ({detail}). {rule.mend}".strip()))
-    return Verdict(gate=name, reasons=tuple(f[1] for f in failures), causes=tuple(f[0] for f in failures))
+            if rule.column in numbers and not results[f"rule {index}"].success:
+                fail(rule.sentence, f"rule {index}", rule)
+    return Verdict(gate=name, reasons=tuple(reasons), causes=tuple(causes), failed_rows=tuple(sorted(failed_rows)))
 
 
 def _validate(suite: Suite, columns: list[str], numbers: pd.DataFrame) -> dict[str, ExpectationValidationResult]:
@@ -93,7 +94,7 @@ def _validate(suite: Suite, columns: list[str], numbers: pd.DataFrame) -> dict[s
         context = gx.get_context(project_config=config, mode="ephemeral")
         asset = context.data_sources.add_pandas("engine").add_dataframe_asset("measurements")
         batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": numbers})
-        outcome = batch.validate(gx.ExpectationSuite("gate", expectations=checks), result_format="SUMMARY")
+        outcome = batch.validate(gx.ExpectationSuite("gate", expectations=checks), result_format="COMPLETE")
     return {result.expectation_config.meta["id"]: result for result in outcome.results if result.expectation_config}
 
 

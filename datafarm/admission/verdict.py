@@ -17,6 +17,8 @@ class Verdict(Record):
     """One sentence for each rule that failed, with what was observed."""
     causes: tuple[str, ...] = ()
     """The same without the observations, to count rejections by."""
+    failed_rows: tuple[int, ...] = ()
+    """Positions of the rows that broke a rule or lack a measurement."""
 
     @property
     def passed(self) -> bool:

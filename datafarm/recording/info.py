@@ -51,7 +51,8 @@ def read_info(path: Path) -> Info:
     if str(version).strip().lower() != VERSION:
         raise InputError(
             f"The recording's LeRobot format is {version or 'not stated'}, and DataFarm reads {VERSION}. "
-            "Convert a copy with LeRobot's convert_dataset_v21_to_v30 (it replaces the folder; pass --push-to-hub=false)."
+            "Convert a copy with LeRobot's convert_dataset_v21_to_v30 "
+            "(it replaces the folder; pass --push-to-hub=false)."
         )
     try:
         info = Info.model_validate(content)

@@ -64,3 +64,11 @@ def test_threads_get_their_own_verdicts():
     with ThreadPoolExecutor(4) as threads:
         verdicts = threads.map(lambda error: judge("test", SUITE, frame(error_px=[0, error])), errors)
     assert [verdict.passed for verdict in verdicts] == [error < 2 for error in errors]
+
+
+def test_every_failing_row_is_named():
+    many = pd.DataFrame({"error_px": [9.0, 1.0] * 300, "seen": [True] * 599 + [None]})
+    verdict = judge("test", SUITE, many)
+    assert verdict.failed_rows == (*range(0, 600, 2), 599)
+    assert "297 more" in verdict.reasons[1]
+    assert judge("test", SUITE, frame().drop(columns="seen")).failed_rows == (0, 1)
