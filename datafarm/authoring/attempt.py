@@ -1,0 +1,102 @@
+"""One try at a task: the scene sets it, the expert acts, the judge answers and the host audits."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import StrictBool, StringConstraints
+
+from datafarm.authoring.api import Arm, Builder, Trace, World
+from datafarm.authoring.recipe import Recipe, RecipeError
+from datafarm.authoring.sandbox import RNG, call, expect
+from datafarm.records import Array
+from datafarm.rig import Rig
+from datafarm.simulation.audit import Audit, audit
+from datafarm.simulation.layout import draw_start
+from datafarm.simulation.physics import Physics, Sample
+from datafarm.simulation.planner import Planner
+from datafarm.simulation.rollout import Rollout
+from datafarm.simulation.scene import Scene
+from datafarm.simulation.skills import SkillFailure, Skills
+
+INSTRUCTION = expect(Annotated[str, StringConstraints(pattern=r"\S", max_length=2000)])
+ANSWER = expect(StrictBool)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    rollout: Rollout
+    judged: bool
+    """Whether the judge saw the task done."""
+    failure: str
+    """Why a skill gave up, if one did."""
+    audit: Audit
+
+
+class Setting:
+    """The scene of one seed, which can be run any number of times."""
+
+    def __init__(self, rig: Rig, recipe: Recipe, instruction: str, seed: int) -> None:
+        self.rig, self.recipe, self.seed = rig.varied(seed), recipe, seed
+        builder = Builder(self.rig, instruction, self._rng(0))
+        self.instruction: str = call(recipe, "scene.py", "scene", builder, RNG, seed=seed, returns=INSTRUCTION)
+        self.layout = builder._layout()
+        if not self.layout.props:
+            raise RecipeError("scene() in scene.py placed no prop. Call world.scatter() or world.put().")
+        self.scene = Scene(self.rig, self.layout.props)
+        self.planner = Planner(self.scene)
+        self.start = draw_start(self.planner, self._rng(1))
+
+    def physics(self) -> Physics:
+        return Physics(self.scene, self.start)
+
+    def skills(self, physics: Physics) -> Skills:
+        return Skills(physics, self.planner, self._rng(2))
+
+    def world(self, physics: Physics) -> World:
+        return World(self.rig, self.instruction, self.layout.props, lambda: physics.base_from_props)
+
+    def run_expert(self, physics: Physics, world: World) -> str:
+        """Returns why a skill gave up, if one did."""
+        try:
+            robot = Arm(self.scene, self.skills(physics))
+            call(self.recipe, "expert.py", "expert", robot, world, seed=self.seed, returns=lambda _: None)
+        except SkillFailure as failure:
+            return str(failure)
+        return ""
+
+    def replay(self, actions: Array) -> Physics:
+        physics = self.physics()
+        for action in actions:
+            physics.step(action)
+        return physics
+
+    def judge(self, frames: list[Sample]) -> bool:
+        truth = "(lambda trace: True if judge(trace) else False)"
+        return bool(call(self.recipe, "judge.py", truth, Trace(self.scene, frames), seed=self.seed, returns=ANSWER))
+
+    def ask_scene(self, function: str, kind: Any) -> Any:
+        """Call one of scene.py's functions of the world, as it is at the start."""
+        return call(self.recipe, "scene.py", function, self.world(self.physics()), seed=self.seed, returns=expect(kind))
+
+    def conclude(self, physics: Physics, failure: str = "") -> Attempt:
+        if not physics.actions:
+            physics.step(physics.target)
+        rollout = physics.rollout(self.seed, self.instruction)
+        return Attempt(rollout, self.judge(physics.frames[: len(rollout.action)]), failure, audit(physics))
+
+    def _rng(self, stream: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, 0x51A, stream])
+
+
+def roll_out(rig: Rig, recipe: Recipe, instruction: str, seed: int) -> Attempt:
+    """Run the recipe on `rig.varied(seed)`. A try that fails is returned like any other; a broken recipe raises."""
+    setting = Setting(rig, recipe, instruction, seed)
+    physics = setting.physics()
+    return setting.conclude(physics, setting.run_expert(physics, setting.world(physics)))
+
+
+def replay(rig: Rig, recipe: Recipe, instruction: str, seed: int, action_values: Array) -> Attempt:
+    """Run an episode's actions, in the dataset's units, in the scene of its seed and with no expert."""
+    setting = Setting(rig, recipe, instruction, seed)
+    return setting.conclude(setting.replay(setting.rig.action_map.to_joints(action_values)))

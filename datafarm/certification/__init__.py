@@ -1,0 +1,1 @@
+"""Evidence that a recipe works on a rig."""

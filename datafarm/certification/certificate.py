@@ -1,0 +1,137 @@
+"""The certificate, and the ledger of attempts that it pools."""
+
+import hashlib
+from collections import Counter
+from pathlib import Path
+from typing import Self
+
+import pandas as pd
+from scipy.stats import binomtest
+
+from datafarm.admission.verdict import Gate
+from datafarm.authoring.recipe import Recipe
+from datafarm.certification.checks import KINDS, Check
+from datafarm.certification.trials import Trial, coverage
+from datafarm.errors import GateRefusal
+from datafarm.records import Record
+from datafarm.rig import Rig
+
+TRIALS = 100
+FIRST_SEED = 2**40  # above any that the farm or an author uses
+FAULTS_SHOWN = 4
+
+
+class Subject(Record):
+    """What a certificate is about. It is void for any other."""
+
+    rig_hash: str
+    recipe_hash: str
+    instruction_hash: str
+
+    @property
+    def key(self) -> str:
+        return _hash(self.model_dump_json())
+
+
+class Round(Record):
+    """One attempt at a certificate, as the ledger keeps it."""
+
+    successes: int
+    trials: int
+    failed_seeds: tuple[int, ...]
+    causes: tuple[str, ...]
+
+
+class Certificate(Record):
+    subject: Subject
+    successes: int
+    trials: int
+    lower_bound: float
+    """Of Wilson's 95% interval for the rate of success. These three figures pool all rounds."""
+    coverage: float
+    """The share of the workspace that the last round's successes cover."""
+    workspace_m2: float
+    rounds: tuple[Round, ...]
+    checks: tuple[Check, ...]
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        return cls.model_validate_json(path.read_bytes())
+
+    def save(self, path: Path) -> None:
+        _write(path, self)
+
+
+def subject_of(rig: Rig, recipe: Recipe, instruction: str) -> Subject:
+    return Subject(rig_hash=_hash(rig.model_dump_json()), recipe_hash=recipe.hash, instruction_hash=_hash(instruction))
+
+
+def unseen_seeds(subject: Subject, ledger: Path) -> list[int]:
+    """The next round's seeds. They follow from the hashes, so any edit of the recipe draws others."""
+    first = FIRST_SEED + int(subject.key[:12], 16) + TRIALS * len(_rounds(subject, ledger))
+    return list(range(first, first + TRIALS))
+
+
+def sign(rig: Rig, subject: Subject, checks: list[Check], trials: list[Trial], gate: Gate, ledger: Path) -> Certificate:
+    """Enter this round in the ledger, then pass the pooled evidence through the gate. A refusal is raised.
+
+    A trial is a success only if it passes the rollout gate, which includes the judge and the audit.
+    """
+    if sorted(trial.seed for trial in trials) != unseen_seeds(subject, ledger):
+        raise ValueError("the trials are not those of unseen_seeds()")
+    rows = [{"seed": trial.seed, "failure": trial.failure, **trial.measurements} for trial in trials]
+    verdict = gate("rollout", pd.DataFrame(rows))
+    failed = {trials[row].seed for row in verdict.failed_rows}
+    passed = [trial for trial in trials if trial.seed not in failed]
+    gave_up = Counter(trial.failure for trial in trials if trial.failure)
+    causes = (*verdict.causes, *(f"{failure} ({count} times)" for failure, count in gave_up.most_common(FAULTS_SHOWN)))
+    latest = Round(successes=len(passed), trials=len(trials), failed_seeds=tuple(sorted(failed)), causes=causes)
+    rounds = (*_rounds(subject, ledger), latest)
+    _write(ledger / subject.key / f"{len(rounds):04}.json", latest)
+
+    successes, total = sum(each.successes for each in rounds), sum(each.trials for each in rounds)
+    share, area_m2 = coverage(rig, passed)
+    certificate = Certificate(
+        subject=subject,
+        successes=successes,
+        trials=total,
+        lower_bound=lower_bound(successes, total),
+        coverage=share,
+        workspace_m2=area_m2,
+        rounds=rounds,
+        checks=tuple(checks),
+    )
+    if not (verdict := gate("certificate", measure_certificate(certificate))).passed:
+        faults = list(dict.fromkeys(f"{check.name}: {check.fault}." for check in checks if check.fault))
+        score = f"The expert succeeded in {successes} of {total} trials. " + "".join(f"{cause}. " for cause in causes)
+        lines = ["The certificate gate refused:", *verdict.reasons, *faults[:FAULTS_SHOWN], score.strip()]
+        raise GateRefusal("\n- ".join(lines))
+    return certificate
+
+
+def measure_certificate(certificate: Certificate) -> pd.DataFrame:
+    row = certificate.model_dump(include={"successes", "trials", "lower_bound", "coverage"})
+    for kind in KINDS:
+        faults = [check.fault for check in certificate.checks if check.kind == kind]
+        row |= {f"{kind}_checks": len(faults), f"{kind}_failures": sum(map(bool, faults))}
+    return pd.DataFrame([row])
+
+
+def lower_bound(successes: int, trials: int) -> float:
+    return float(binomtest(successes, trials).proportion_ci(0.95, method="wilson").low)
+
+
+def _rounds(subject: Subject, ledger: Path) -> list[Round]:
+    return [Round.model_validate_json(file.read_bytes()) for file in sorted((ledger / subject.key).glob("*.json"))]
+
+
+def _write(path: Path, record: Record) -> None:
+    """Whole or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(".partial")
+    partial.write_text(record.model_dump_json(indent=1), encoding="utf-8")
+    partial.replace(path)
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

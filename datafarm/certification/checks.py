@@ -1,0 +1,89 @@
+"""Checks of the props and the skills, and tests of the judge both ways."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal, get_args
+
+import numpy as np
+from pydantic import Field
+
+from datafarm.authoring.api import Pose, Sabotage, States
+from datafarm.authoring.attempt import Setting
+from datafarm.authoring.recipe import Recipe, RecipeError
+from datafarm.certification.probes import asset_faults, skill_faults
+from datafarm.certification.sabotage import ALWAYS, sabotaged
+from datafarm.records import Record
+from datafarm.rig import Rig
+from datafarm.simulation.physics import Physics, Sample
+from datafarm.simulation.scene import Part, Scene
+
+SEEDS = range(2**31, 2**31 + 10)
+LAYOUTS = 3
+MAX_STATES = 20
+SETTLING_S = 1.0
+
+type Kind = Literal["asset", "skill", "goal_state", "near_miss", "sabotage"]
+KINDS: tuple[Kind, ...] = get_args(Kind.__value__)
+
+
+class Check(Record):
+    kind: Kind
+    name: str
+    seed: int
+    fault: str
+    """Empty if it passed."""
+
+
+def run_checks(rig: Rig, recipe: Recipe, instruction: str) -> list[Check]:
+    """On the first few layouts in which the expert succeeds, since only a success can be spoilt."""
+    runs: list[tuple[Setting, Physics | None]] = []
+    for seed in SEEDS:
+        setting = Setting(rig, recipe, instruction, seed)
+        physics = setting.physics()
+        if not setting.run_expert(physics, setting.world(physics)) and setting.judge(_shown(physics)):
+            runs.append((setting, physics))
+        if len(runs) == LAYOUTS:
+            break
+    return [
+        Check(kind=kind, name=name, seed=setting.seed, fault=fault)
+        for setting, physics in runs or [(setting, None)]
+        for kind, name, fault in _check(setting, physics)
+    ]
+
+
+def _check(setting: Setting, success: Physics | None) -> Iterator[tuple[Kind, str, str]]:
+    for name, fault in asset_faults(setting):
+        yield "asset", name, fault
+    for name, fault in skill_faults(setting):
+        yield "skill", name, fault
+    states = Annotated[States, Field(max_length=MAX_STATES)]
+    for name, poses in setting.ask_scene("goal_states", states).items():
+        yield "goal_state", name, "" if setting.judge(_posed(setting, poses)) else "the judge rejects it"
+    for name, poses in setting.ask_scene("near_misses", states).items():
+        yield "near_miss", name, "the judge accepts it" if setting.judge(_posed(setting, poses)) else ""
+    sabotages = setting.ask_scene("sabotages", list[Sabotage])
+    if success:
+        replayed = setting.replay(np.array(success.actions))
+        yield "skill", "replay", "" if setting.judge(_shown(replayed)) else "the actions alone do not do the task"
+        for name in dict.fromkeys([*ALWAYS, *sabotages]):
+            accepted = setting.judge(_shown(sabotaged(name, setting, success)))
+            yield "sabotage", name, "the judge accepts it" if accepted else ""
+
+
+def _posed(setting: Setting, poses: dict[str, Pose]) -> list[Sample]:
+    """The scene's first frame, then the props set in these poses and left to settle, out of the robot's touch."""
+    if unknown := set(poses) - {prop.name for prop in setting.layout.props}:
+        raise RecipeError(f"A state in scene.py poses {sorted(unknown)}, which the scene did not place. Mend it.")
+    props = [
+        prop.but(position=poses[prop.name][:3], yaw=poses[prop.name].yaw) if prop.name in poses else prop
+        for prop in setting.layout.props
+    ]
+    scene = Scene(setting.rig, props)
+    scene.model.geom_contype[scene.geom_part < Part.SURFACE] = 0
+    physics = Physics(scene, setting.start)
+    physics.hold(SETTLING_S)
+    return [setting.physics().now, *physics.frames]
+
+
+def _shown(physics: Physics) -> list[Sample]:
+    """The frames that an episode would hold."""
+    return physics.frames[: max(len(physics.actions), 1)]

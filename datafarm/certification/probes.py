@@ -1,0 +1,72 @@
+"""Small experiments that show the props and the arm to behave, whatever the recipe's expert and judge make of them.
+
+Each yields a name, and what is wrong or else an empty text.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from datafarm.authoring.attempt import Setting
+from datafarm.simulation.audit import audit
+from datafarm.simulation.physics import Physics
+from datafarm.simulation.scene import Part, Scene
+from datafarm.simulation.skills import SkillFailure
+
+DENSITIES_KG_M3 = (10, 12_000)  # of the bounding box: from a paper cup to lead
+MAX_REST_DRIFT_M = 0.001
+LIFT_M = 0.03
+MAX_LIFT_ERROR_M = 0.008
+TRAVEL_RAD = 0.2
+MAX_TRAVEL_ERROR_RAD = 0.02
+
+
+def asset_faults(setting: Setting) -> Iterator[tuple[str, str]]:
+    physics = setting.physics()
+    physics.hold(1.0)
+    for index, prop in enumerate(setting.layout.props):
+        density = prop.mass_kg / np.prod(prop.shape.size_m)
+        real = DENSITIES_KG_M3[0] <= density <= DENSITIES_KG_M3[1]
+        yield f"mass of the {prop.name}", "" if real else f"{density:.0f} kg/m³ is no real material"
+        drift = np.linalg.norm(physics.base_from_props[index, :3, 3] - prop.position)
+        touched = physics.now.touching[Part.PROP + index]
+        if touched[: Part.SURFACE].any() or touched[Part.OBSTACLE]:
+            yield f"{prop.name} at rest", "it starts against the robot or another thing"
+        else:
+            yield f"{prop.name} at rest", f"it moved {drift * 1000:.1f} mm untouched" * bool(drift > MAX_REST_DRIFT_M)
+
+
+def skill_faults(setting: Setting) -> Iterator[tuple[str, str]]:
+    yield "joint travel", _travel_fault(setting)
+    for index, prop in enumerate(setting.layout.props):
+        if prop.name in setting.layout.graspable:
+            yield f"grasp and lift the {prop.name}", _lift_fault(setting, index)
+
+
+def _travel_fault(setting: Setting) -> str:
+    """With nothing to touch, every joint goes towards the middle of its range, and arrives."""
+    scene = Scene(setting.rig, [])
+    scene.model.geom_contype[:] = 0
+    physics = Physics(scene, setting.start)
+    end = setting.start + np.copysign(TRAVEL_RAD, scene.robot.limits.mean(axis=1) - setting.start)
+    for action in np.linspace(setting.start, end, int(setting.rig.fps) + 2):
+        physics.step(action)
+    physics.hold(physics.lag_frames / setting.rig.fps + 0.3)
+    errors = np.abs(physics.now.qpos[physics.joint_addresses] - end)
+    worst = scene.robot.joint_names[errors.argmax()]
+    return f"{worst} stopped {errors.max():.3f} rad short" if errors.max() > MAX_TRAVEL_ERROR_RAD else ""
+
+
+def _lift_fault(setting: Setting, prop: int) -> str:
+    physics = setting.physics()
+    skills, resting_z = setting.skills(physics), physics.base_from_props[prop, 2, 3]
+    try:
+        skills.grasp(prop)
+        skills.move(skills.tool[:3, 3] + (0, 0, LIFT_M))
+    except SkillFailure as failure:
+        return str(failure)
+    physics.hold(physics.lag_frames / setting.rig.fps + 0.5)
+    risen = physics.base_from_props[prop, 2, 3] - resting_z
+    if not physics.now.gripped[prop] or abs(risen - LIFT_M) > MAX_LIFT_ERROR_M:
+        return f"it rose {risen * 1000:.0f} mm as the hand rose {LIFT_M * 1000:.0f} mm"
+    return "it slides in the fingers" if audit(physics).drift_m > MAX_LIFT_ERROR_M else ""

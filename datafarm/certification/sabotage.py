@@ -1,0 +1,44 @@
+"""Ways to spoil a successful run. Most replay its actions with one thing wrong, so that all else still looks right."""
+
+import numpy as np
+
+from datafarm.authoring.attempt import Setting
+from datafarm.simulation.physics import Physics
+from datafarm.simulation.scene import Part
+
+ALWAYS = ("do_nothing", "stop_early")
+PAUSE_S = 0.6
+
+
+def sabotaged(name: str, setting: Setting, success: Physics) -> Physics:
+    if name == "wrong_object":
+        physics = setting.physics()
+        world = setting.world(physics)
+        world.object, world.goal = world.goal, world.object
+        setting.run_expert(physics, world)
+        return physics
+
+    actions, frames = np.array(success.actions), success.frames[:-1]
+    wide_open = setting.planner.gripper.joint(np.inf)
+    gripped = np.array([frame.gripped for frame in frames])
+    aloft = np.array([~frame.touching[Part.PROP :, Part.SURFACE :].any(axis=1) for frame in frames])
+    carrying = np.flatnonzero((gripped & aloft).any(axis=1))
+    # An action takes effect this many frames after it is given.
+    lag = int(np.ceil(success.lag_frames))
+    if name == "do_nothing":
+        actions[:] = setting.start
+    elif name == "stop_early":
+        poses = np.array([frame.poses[setting.scene.first_prop :] for frame in frames])
+        travel = np.cumsum(np.abs(np.diff(poses[:, :, :3, 3], axis=0, prepend=poses[:1, :, :3, 3])).sum(axis=(1, 2)))
+        actions = actions[: max(int(np.searchsorted(travel, travel[-1] / 2)) - lag, 1)]
+    elif name == "never_close":
+        actions[:, -1] = wide_open
+    elif name == "let_go" and len(carrying):
+        actions[max(carrying[len(carrying) // 5] - lag, 0) :, -1] = wide_open
+    elif name == "keep_hold" and len(carrying):
+        # It stops where the fingers would begin to open, with everything in place.
+        holding = actions[carrying[len(carrying) // 2], -1]
+        actions = actions[: np.flatnonzero(np.abs(actions[: carrying[-1] + 1, -1] - holding) < 1e-4)[-1] + 1]
+    physics = setting.replay(actions)
+    physics.hold(PAUSE_S)
+    return physics

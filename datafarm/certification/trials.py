@@ -1,0 +1,58 @@
+"""The expert's tries on unseen states, and how much of the workspace they cover."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from datafarm.admission.rollout import measurements
+from datafarm.authoring.attempt import roll_out
+from datafarm.authoring.recipe import Recipe
+from datafarm.records import Array, Record, Vector2
+from datafarm.rig import Rig, Thing
+from datafarm.simulation.layout import Region
+from datafarm.simulation.planner import Planner
+from datafarm.simulation.scene import Scene
+
+GRID = 24
+PATCHES = 20  # a start covers a disc of one part in this many of the workspace
+
+
+class Trial(Record):
+    seed: int
+    failure: str
+    measurements: dict[str, float]
+    """For the rollout gate."""
+    starts: dict[str, Vector2]
+    """Where each prop stood."""
+
+
+def run_trial(rig: Rig, recipe: Recipe, instruction: str, seed: int) -> Trial:
+    attempt = roll_out(rig, recipe, instruction, seed)
+    rollout = attempt.rollout
+    starts = {prop.name: tuple(first[:2, 3]) for prop, first in zip(rollout.props, rollout.prop_poses[0], strict=True)}
+    return Trial(seed=seed, failure=attempt.failure, measurements=measurements(rig, attempt), starts=starts)
+
+
+def workspace(rig: Rig) -> tuple[Array, float]:
+    """Grid points where the recording's object is free, in view and in reach from above, and their area in m²."""
+    region, planner = Region(rig), Planner(Scene(rig, []))
+    thing: Thing = rig.thing("object") or rig.things[0]
+    low, high = np.maximum(region.low, -1.2 * planner.reach_m), np.minimum(region.high, 1.2 * planner.reach_m)
+    pitch = (high - low) / GRID
+    points = []
+    for cell in np.ndindex(GRID, GRID):
+        standing = region.standing(thing, low + pitch * (np.array(cell) + 0.5), thing.yaw)
+        if not region.objection(standing):
+            joints = planner.over(np.array(standing.position))
+            if joints is not None:
+                points.append(standing.position[:2])
+    return np.array(points).reshape(-1, 2), len(points) * float(pitch.prod())
+
+
+def coverage(rig: Rig, trials: list[Trial]) -> tuple[float, float]:
+    """The share of the workspace that lies near a start of the most widely spread prop, and the workspace's area."""
+    points, area_m2 = workspace(rig)
+    radius_m, shares = np.sqrt(area_m2 / PATCHES / np.pi), [0.0]
+    for name in {name for trial in trials for name in trial.starts} if len(points) else ():
+        starts = [trial.starts[name] for trial in trials if name in trial.starts]
+        shares.append(float((cdist(points, starts).min(axis=1) <= radius_m).mean()))
+    return max(shares), area_m2

@@ -1,0 +1,68 @@
+"""What the physics did in a rollout, measured where no recipe can reach. The rollout gate holds the bounds."""
+
+import numpy as np
+
+from datafarm.records import Record
+from datafarm.simulation.physics import Physics
+from datafarm.simulation.scene import Part
+
+SETTLING_S = 0.6
+
+
+class Audit(Record):
+    limit_excess_rad: float
+    """How far an action lay outside its joint's range."""
+    joint_speed_rad_s: float
+    penetration_m: float
+    collisions: int
+    """Instants at which anything touched, other than the hand on a prop, or a prop on a prop or the surface."""
+    loose_speed_m_s: float
+    """The fastest that a prop fell or flew while the hand was off it."""
+    slip_m: float
+    """The furthest that a prop moved in the hand while both fingers carried it."""
+    drift_m: float
+    """How far any point of a prop moved after the last frame."""
+    warnings: int
+
+
+def audit(physics: Physics) -> Audit:
+    """Runs the physics on for a moment to see it settle, so take the rollout first."""
+    scene, actions = physics.scene, np.array(physics.actions)
+    last = physics.frames[len(actions) - 1].poses[scene.first_prop :]
+    physics.hold(SETTLING_S)
+    moved = physics.base_from_props - last
+    radii = np.array([np.linalg.norm(prop.shape.size_m) / 2 for prop in scene.props])
+    drift = np.linalg.norm(moved[:, :3, 3], axis=1) + radii * np.linalg.norm(moved[:, :3, :3], 2, axis=(1, 2))
+
+    samples = physics.samples
+    touching, qvel = np.array([each.touching for each in samples]), np.array([each.qvel for each in samples])
+    forbidden = np.ones(touching.shape[1:], bool)
+    forbidden[Part.PROP :, [Part.FINGER_A, Part.FINGER_B, Part.HAND, Part.SURFACE]] = False
+    forbidden[Part.PROP :, Part.PROP :] = False
+    speeds = np.linalg.norm(qvel[:, scene.robot.model.nv :].reshape(len(samples), -1, 6)[..., :3], axis=-1)
+    low, high = scene.robot.limits.T
+    return Audit(
+        limit_excess_rad=np.maximum(low - actions, actions - high).max(initial=0),
+        joint_speed_rad_s=np.abs(qvel[:, physics.arm_dofs]).max(),
+        penetration_m=max(each.depth_m for each in samples),
+        collisions=(touching & forbidden & forbidden.T).any(axis=(1, 2)).sum(),
+        loose_speed_m_s=speeds[~touching[:, Part.PROP :, : Part.ARM].any(axis=-1)].max(initial=0),
+        slip_m=_slip_m(physics),
+        drift_m=drift.max(),
+        warnings=physics.warnings,
+    )
+
+
+def _slip_m(physics: Physics) -> float:
+    scene, worst = physics.scene, 0.0
+    hand = scene.robot.links.index(scene.robot.description.tool.link)
+    for prop in range(len(scene.props)):
+        first = None
+        for sample in physics.samples:
+            if not sample.touching[Part.PROP + prop, : Part.ARM].any():
+                first = None
+            elif sample.gripped[prop] and not sample.touching[Part.PROP + prop, Part.SURFACE :].any():
+                in_hand = (sample.positions[scene.first_prop + prop] - sample.positions[hand]) @ sample.rotations[hand]
+                first = in_hand if first is None else first
+                worst = max(worst, float(np.linalg.norm(in_hand - first)))
+    return worst

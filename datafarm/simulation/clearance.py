@@ -1,0 +1,51 @@
+"""How near a posture comes to touching something."""
+
+import copy
+
+import mujoco
+import numpy as np
+
+from datafarm.records import Array
+from datafarm.simulation.scene import Part, Scene
+
+LOOKOUT_M = 0.025
+# The least room to leave, which covers the errors of grounding where the task allows.
+ROOM_TO_SURFACE_M = 0.003
+ROOM_TO_THINGS_M = 0.007
+ROOM_TO_TARGET_M = 0.001
+
+
+class Clearance:
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        self._model = copy.copy(scene.model)
+        self._model.opt.enableflags |= mujoco.mjtEnableBit.mjENBL_OVERRIDE
+        self._model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_MULTICCD
+        self._model.opt.o_margin = LOOKOUT_M
+        self._data = mujoco.MjData(self._model)
+
+    def spare_m(
+        self, joints: Array, base_from_props: Array, target: int | None = None, held: int | None = None
+    ) -> float:
+        """The room beyond the least allowed, of the robot and the prop that it holds. Negative is too near.
+
+        The hand may come close to the prop `target` and touch the prop `held`, which may itself rest on another.
+        """
+        count = Part.PROP + len(base_from_props)
+        needed = np.full((count, count), -np.inf)
+        needed[: Part.SURFACE, Part.SURFACE :] = ROOM_TO_THINGS_M
+        needed[: Part.SURFACE, Part.SURFACE] = ROOM_TO_SURFACE_M
+        if target is not None:
+            needed[: Part.ARM, Part.PROP + target] = ROOM_TO_TARGET_M
+        if held is not None:
+            needed[: Part.ARM, Part.PROP + held] = -np.inf
+            needed[Part.SURFACE :, Part.PROP + held] = needed[Part.PROP + held, Part.SURFACE :] = 0
+            needed[Part.OBSTACLE, Part.PROP + held] = ROOM_TO_SURFACE_M
+        self._data.qpos[:] = self._scene.qpos(joints, base_from_props)
+        mujoco.mj_kinematics(self._model, self._data)
+        mujoco.mj_collision(self._model, self._data)
+        first, second = np.sort(self._scene.geom_part[self._data.contact.geom], axis=1).T
+        distance = self._data.contact.dist
+        # Links pass close to each other by design, so only their overlap counts.
+        overlap = distance[(second < Part.SURFACE) & (distance < 0)]
+        return float(np.concatenate([distance - needed[first, second], overlap]).min(initial=LOOKOUT_M))

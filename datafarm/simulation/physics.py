@@ -1,0 +1,142 @@
+"""Steps a scene from frame to frame. What happens depends on the start and the actions, and on nothing else."""
+
+import mujoco
+import numpy as np
+
+from datafarm.errors import InputError
+from datafarm.geometry.poses import pose
+from datafarm.records import Array
+from datafarm.simulation.gripper import gripper_of
+from datafarm.simulation.rollout import Prop, Rollout
+from datafarm.simulation.scene import Part, Scene
+
+MAX_DURATION_S = 120.0
+GRIP_FORCE_N = 20.0
+SAMPLE_RATE_HZ = 60
+LEAD_IN_S = 0.1
+
+
+class Sample:
+    """One instant, for the audit and the judge."""
+
+    def __init__(self, scene: Scene, data: mujoco.MjData) -> None:
+        self.positions: Array = data.xpos.copy()
+        self.rotations: Array = data.xmat.reshape(-1, 3, 3).copy()
+        self.qpos: Array = data.qpos.copy()
+        self.qvel: Array = data.qvel.copy()
+        self.depth_m = -float(data.contact.dist.min(initial=0))
+        self.touching: Array = np.zeros((Part.PROP + len(scene.props),) * 2, bool)
+        """By `Part`, both ways."""
+        first, second = scene.geom_part[data.contact.geom].T
+        self.touching[first, second] = self.touching[second, first] = True
+
+    @property
+    def poses(self) -> Array:
+        """`base_from_body`."""
+        return pose(self.rotations, self.positions)
+
+    @property
+    def gripped(self) -> Array:
+        """Which props both fingers touch."""
+        return np.asarray(self.touching[Part.FINGER_A, Part.PROP :] & self.touching[Part.FINGER_B, Part.PROP :])
+
+
+class Physics:
+    """Each servo follows its actions, joined by straight lines, `lag_s` later.
+
+    The lag is at least one frame, because an action cannot be met at the moment when it is given.
+    """
+
+    def __init__(self, scene: Scene, start: Array) -> None:
+        self.scene, self.start = scene, start
+        model, rig = scene.model, scene.rig
+        self.lag_frames = max(rig.motion.lag_s * rig.fps, 1.0)
+        joints = [model.joint(name) for name in scene.robot.joint_names]
+        self.joint_addresses = [joint.qposadr[0] for joint in joints]
+        self.arm_dofs = [joint.dofadr[0] for joint in joints[:-1]]
+        by_joint = {
+            model.actuator_trnid[index, 0]: index
+            for index in np.flatnonzero(model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT))
+        }
+        arm = [by_joint[joint.id] for joint in joints[:-1]]
+        (gripper,) = set(range(model.nu)) - set(arm)
+        self._servos = [*arm, gripper]
+        # A servo pushes with gain * control - stiffness * position - damping * speed.
+        gain, (stiffness, damping) = (
+            model.actuator_gainprm[self._servos, 0],
+            -model.actuator_biasprm[self._servos, 1:3].T,
+        )
+        self._control_per_position, self._control_per_speed = stiffness / gain, damping / gain
+        model.actuator_ctrllimited[:] = False
+        torque = min(model.actuator_forcerange[gripper, 1], GRIP_FORCE_N * gripper_of(scene.robot).gap_per_joint_m)
+        model.actuator_forcerange[gripper] = -torque, torque
+
+        self._data = mujoco.MjData(model)
+        self._data.qpos[:] = scene.qpos(start, [prop.base_from_thing for prop in scene.props])
+        self._data.ctrl[self._servos] = start * self._control_per_position
+        mujoco.mj_step(model, self._data, round(LEAD_IN_S / model.opt.timestep))
+        self.actions: list[Array] = []
+        self.frames = [self._sample()]
+        """The state in which each action was given, and the present one."""
+        self.samples = [self.frames[0]]
+        """The frames, and instants between them."""
+
+    @property
+    def now(self) -> Sample:
+        return self.frames[-1]
+
+    @property
+    def base_from_props(self) -> Array:
+        return self.now.poses[self.scene.first_prop :]
+
+    @property
+    def target(self) -> Array:
+        """The latest action."""
+        return self.actions[-1] if self.actions else self.start
+
+    @property
+    def warnings(self) -> int:
+        """How often MuJoCo met a number out of bounds or ran out of room."""
+        return int(self._data.warning.number.sum())
+
+    def step(self, action: Array) -> None:
+        """Give the action, rounded as the dataset will store it, and run to the next frame."""
+        rig, steps = self.scene.rig, self.scene.steps_per_frame
+        if len(self.actions) >= MAX_DURATION_S * rig.fps:
+            raise InputError(f"The expert ran for over {MAX_DURATION_S:.0f} simulated seconds. Make it shorter.")
+        self.actions.append(rig.action_map.to_joints(rig.action_map.to_values(action).astype(np.float32)))
+        recent = int(self.lag_frames) + 2
+        history = np.array([self.start] * max(recent - len(self.actions), 0) + self.actions[-recent:])
+        when = recent - 1 - self.lag_frames + np.arange(steps + 1) / steps
+        setpoints = np.column_stack([np.interp(when, np.arange(recent), joint) for joint in history.T])
+        speeds = np.diff(setpoints, axis=0) / self.scene.model.opt.timestep
+        controls = np.empty_like(speeds)
+        controls[:, self._servos] = setpoints[1:] * self._control_per_position + speeds * self._control_per_speed
+        every = max(round(steps * rig.fps / SAMPLE_RATE_HZ), 1)
+        for index, control in enumerate(controls, 1):
+            self._data.ctrl = control
+            mujoco.mj_step(self.scene.model, self._data)
+            if index % every == 0 or index == steps:
+                self.samples.append(self._sample())
+        self.frames.append(self.samples[-1])
+
+    def hold(self, duration_s: float) -> None:
+        for _ in range(int(np.ceil(duration_s * self.scene.rig.fps))):
+            self.step(self.target)
+
+    def rollout(self, seed: int, instruction: str) -> Rollout:
+        frames = self.frames[: len(self.actions)]
+        poses = pose([frame.rotations for frame in frames], [frame.positions for frame in frames])
+        return Rollout(
+            seed=seed,
+            instruction=instruction,
+            state=np.array([frame.qpos[self.joint_addresses] for frame in frames]),
+            action=np.array(self.actions),
+            link_poses=poses[:, : self.scene.first_prop],
+            props=tuple(Prop(name=prop.name, shape=prop.shape, colour=prop.colour) for prop in self.scene.props),
+            prop_poses=poses[:, self.scene.first_prop :],
+        )
+
+    def _sample(self) -> Sample:
+        mujoco.mj_kinematics(self.scene.model, self._data)  # a step leaves the poses from before it
+        return Sample(self.scene, self._data)

@@ -1,0 +1,213 @@
+"""Postures that take hold of a prop or set it down, and paths between them that touch nothing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.interpolate import BSpline
+from scipy.spatial.transform import Rotation
+
+from datafarm.geometry.poses import inverse, pose, upright
+from datafarm.records import Array, Vector3
+from datafarm.simulation.clearance import Clearance
+from datafarm.simulation.gripper import gripper_of
+from datafarm.simulation.kinematics import FIRM, LOOSE, Kinematics
+from datafarm.simulation.scene import Scene
+
+TOOL = np.eye(4)
+POSITION_TOLERANCE_M = 0.0015
+TILT_TOLERANCE_RAD = np.radians(9)
+MAX_PITCH_RAD = np.radians(35)
+MAX_WRIST_TURN_RAD = np.radians(100)
+FINGER_ROOM_M = 0.012  # between each open finger and the prop, if the gripper opens that far
+MIN_FINGER_ROOM_M = 0.005
+TIGHT_GRASP_COST_RAD = 1.0  # the wrist turns this much further to avoid a grasp with little room
+DEPTH_PER_REACH = 0.035  # how far below a prop's top the fingers pinch, at most
+MAX_DROP_M = 0.015
+TRANSIT_ROOM_M = 0.015
+
+
+@dataclass(frozen=True)
+class Hold:
+    """A prop in the hand."""
+
+    prop: int
+    width_m: float
+    tool_from_prop: Array
+    prop_from_level: Array
+    """A frame at its centre that had the base's axes when it was picked up."""
+
+
+@dataclass(frozen=True)
+class Pinch:
+    """The joints just before and just after the fingers close on a prop, or the reverse."""
+
+    opened: Array
+    closed: Array
+    hold: Hold
+
+
+class Planner:
+    def __init__(self, scene: Scene) -> None:
+        self.scene, self.gripper, self.clearance = scene, gripper_of(scene.robot), Clearance(scene)
+        self.posture = np.array(scene.rig.motion.grasp[:-1])
+        self.kinematics = Kinematics(scene.robot, self.posture)
+        self.reach_m = scene.robot.description.reach_m
+        self._axis_xy = scene.robot.link_poses(np.array(scene.rig.motion.grasp))[
+            scene.robot.model.joint(scene.robot.joint_names[0]).bodyid[0], :2, 3
+        ]
+        recorded = self.kinematics.tool(self.posture)
+        self._heading_from_bearing = heading_of(recorded) - self._bearing(recorded[:3, 3])
+        level = _pointing_down(recorded[:3, 3], heading_of(recorded), 0)
+        self._pitch = np.clip(np.arcsin(recorded[:3, 2] @ level[:3, 0]), -MAX_PITCH_RAD / 2, MAX_PITCH_RAD / 2)
+
+    def usual_heading(self, position: Array) -> float:
+        """The direction in which the fingers close there, with the wrist turned as in the recording."""
+        return self._bearing(position) + self._heading_from_bearing
+
+    def over(self, position: Array, gap_m: float = 0.0) -> Array | None:
+        """Joints that bring the fingertips there from above, if the arm can."""
+        target = _pointing_down(position, self.usual_heading(position), 0)
+        arm = self._meet(target, self.gripper.tool_from_pinch(gap_m), (FIRM, FIRM, LOOSE), self.posture, 2)
+        return None if arm is None else np.append(arm, self.gripper.joint(gap_m))
+
+    def moved(self, arm: Array, by: Array, turn_rad: float = 0.0) -> Array:
+        """The arm with its tool moved as nearly so as it can be."""
+        tool = self.kinematics.tool(arm)
+        target = upright(tool[:3, 3] + by, turn_rad) @ pose(tool[:3, :3], (0, 0, 0))
+        return self.kinematics.solve(target, TOOL, (FIRM / 2, FIRM / 2, FIRM), arm)
+
+    def spare_m(self, joints: Array, props: Array, target: int | None = None, hold: Hold | None = None) -> float:
+        if hold is None:
+            return self.clearance.spare_m(joints, props, target)
+        carried = props.copy()
+        carried[hold.prop] = self.kinematics.tool(joints[:-1]) @ hold.tool_from_prop
+        return self.clearance.spare_m(joints, carried, held=hold.prop)
+
+    def grasp(self, prop: int, props: Array, rng: np.random.Generator) -> Pinch | None:
+        """The first grasp from above that is in reach and has room, trying the least turned wrist first."""
+        shape, centre = self.scene.props[prop].shape, props[prop, :3, 3]
+        size = np.array(shape.size_m)
+        half_height = size[2] / 2 if shape.kind == "sphere" else np.abs(props[prop, 2, :3]) @ size / 2
+        lowest = 0 if shape.kind == "sphere" else max(half_height - DEPTH_PER_REACH * self.reach_m, 0)
+        usual_gap = self.gripper.gap_m(self.scene.rig.motion.gripper_open) * rng.uniform(0.92, 1.02)
+        for heading, width, length in self._sides(prop, props[prop], rng):
+            roomy = min(max(usual_gap, width + 2 * FINGER_ROOM_M), self.gripper.widest_m)
+            target = _pointing_down(centre, heading, self._pitch * rng.uniform(0.2, 1))
+            along = _pointing_down(centre, heading, 0)[:3, 0] * length * rng.uniform(-0.07, 0.07)
+            for height in np.arange(lowest + rng.uniform(0, 0.1) * half_height, half_height, 0.004)[:4]:
+                target[:3, 3] = centre + along + (0, 0, height)
+                arm = self._meet(target, self.gripper.tool_from_pinch(width), (FIRM, LOOSE, FIRM), self.posture, 1)
+                if arm is None:
+                    break
+                level = pose(props[prop, :3, :3].T, (0, 0, 0))
+                hold = Hold(prop, width, inverse(self.kinematics.tool(arm)) @ props[prop], level)
+                gaps = (roomy, min(roomy, width + 2 * FINGER_ROOM_M))
+                if pinch := self._pinch(arm, hold, gaps, FINGER_ROOM_M, props):
+                    return pinch
+        return None
+
+    def release(
+        self, hold: Hold, position: Array, turn: float, exact: bool, props: Array, guess: Array
+    ) -> Pinch | None:
+        """Joints that hold the prop level at `position`, or as little above it as there is room for.
+
+        `turn` is about the vertical, since it was picked up. Unless it is `exact`, the arm may give way on it.
+        """
+        target, frame = upright(position, turn), hold.tool_from_prop @ hold.prop_from_level
+        gaps = [min(hold.width_m + 2 * room, self.gripper.widest_m) for room in (FINGER_ROOM_M, MIN_FINGER_ROOM_M)]
+        for height in (0.0007, 0.002, *np.arange(0.004, MAX_DROP_M, 0.0025)):
+            target[2, 3] = position[2] + height
+            arm = self._meet(target, frame, (FIRM, FIRM, FIRM if exact else LOOSE), guess, 2)
+            if arm is None:
+                return None
+            guess, placed = arm, props.copy()
+            placed[hold.prop] = self.kinematics.tool(arm) @ hold.tool_from_prop
+            if self.spare_m(np.append(arm, self.gripper.joint(hold.width_m)), props, hold=hold) >= 0 and (
+                pinch := self._pinch(arm, hold, gaps, MIN_FINGER_ROOM_M, placed)
+            ):
+                return pinch
+        return None
+
+    def is_clear(self, path: Array, props: Array, target: int | None, hold: Hold | None) -> bool:
+        """Whether a path of joints has room, and more of it the further it is from standing over either end."""
+        tools = np.array([self.kinematics.tool(joints[:-1])[:2, 3] for joints in path])
+        away = np.minimum(*(np.linalg.norm(tools - tools[end], axis=1) for end in (0, -1)))
+        needed = np.minimum(0.3 * away - 0.003, TRANSIT_ROOM_M)
+        return all(
+            self.spare_m(joints, props, target, hold) >= room for joints, room in zip(path[1:], needed[1:], strict=True)
+        )
+
+    def _pinch(
+        self, arm: Array, hold: Hold, gaps_m: tuple[float, ...] | list[float], room_m: float, props: Array
+    ) -> Pinch | None:
+        """With the first of these openings that fits."""
+        closed = np.append(arm, self.gripper.holding(hold.width_m, self.scene.rig.motion.squeeze))
+        if self.spare_m(np.append(arm, self.gripper.joint(hold.width_m)), props, hold=hold) < -0.001:
+            return None
+        for gap in dict.fromkeys(gaps_m):
+            aside = self.gripper.sidestep_m(hold.width_m, gap, room_m)
+            beside = self.moved(arm, self.kinematics.tool(arm)[:3, 1] * (1, 1, 0) * aside) if abs(aside) > 1e-4 else arm
+            opened = np.append(beside, self.gripper.joint(gap))
+            if self.spare_m(opened, props, target=hold.prop) >= 0:
+                return Pinch(opened, closed, hold)
+        return None
+
+    def _sides(
+        self, prop: int, base_from_prop: Array, rng: np.random.Generator
+    ) -> Iterator[tuple[float, float, float]]:
+        """Headings along which the fingers can close, with the width between them and the length across."""
+        shape, usual = self.scene.props[prop].shape, self.usual_heading(base_from_prop[:3, 3])
+        if shape.kind == "box":
+            level = np.argsort(np.abs(base_from_prop[2, :3]))[:2]
+            sides = [
+                (np.arctan2(*base_from_prop[1::-1, axis]) + flip, shape.size_m[axis], shape.size_m[other])
+                for axis, other in (level, level[::-1])
+                for flip in (0, np.pi)
+            ]
+        else:
+            turns = np.radians([0, 30, -30, 60, -60, 85, -85]) + rng.uniform(-0.2, 0.2)
+            sides = [(usual + turn, shape.size_m[0], 0.0) for turn in turns]
+
+        def cost(side: tuple[float, float, float]) -> float:
+            tight = side[1] + 2.5 * FINGER_ROOM_M > self.gripper.widest_m
+            return abs(wrapped(side[0] - usual)) + TIGHT_GRASP_COST_RAD * tight
+
+        for heading, width, length in sorted(sides, key=cost):
+            fits = width + 2 * MIN_FINGER_ROOM_M <= self.gripper.widest_m
+            if fits and abs(wrapped(heading - usual)) <= MAX_WRIST_TURN_RAD:
+                yield heading + rng.uniform(-0.03, 0.03), width, length
+
+    def _meet(self, target: Array, tool_from_frame: Array, costs: Vector3, guess: Array, axis: int) -> Array | None:
+        """The arm's joints, if they meet the target's position and the direction of this axis of it."""
+        arm = self.kinematics.solve(target, tool_from_frame, costs, guess)
+        reached = self.kinematics.tool(arm) @ tool_from_frame
+        cosines = np.diag(reached[:3, :3].T @ target[:3, :3])
+        near = np.linalg.norm(reached[:3, 3] - target[:3, 3]) <= POSITION_TOLERANCE_M
+        aligned = cosines[axis] >= np.cos(TILT_TOLERANCE_RAD) and cosines[2] >= np.cos(MAX_PITCH_RAD)
+        turned = costs[2] != FIRM or cosines[1] >= np.cos(2 * TILT_TOLERANCE_RAD)
+        return arm if near and aligned and turned else None
+
+    def _bearing(self, position: Array) -> float:
+        return float(np.arctan2(*(position[:2] - self._axis_xy)[::-1]))
+
+
+def curve(waypoints: list[Array], count: int) -> Array:
+    """Points on a smooth curve from the first waypoint to the last, which is drawn towards those between."""
+    degree = min(len(waypoints) - 1, 3)
+    knots = np.r_[[0] * degree, np.linspace(0, 1, len(waypoints) - degree + 1), [1] * degree]
+    return np.asarray(BSpline(knots, np.array(waypoints), degree)(np.linspace(0, 1, count)))
+
+
+def wrapped(angle: float) -> float:
+    return float((angle + np.pi) % (2 * np.pi) - np.pi)
+
+
+def heading_of(base_from_tool: Array) -> float:
+    return float(np.arctan2(base_from_tool[1, 1], base_from_tool[0, 1]))
+
+
+def _pointing_down(position: Array, heading: float, pitch: float) -> Array:
+    """A tool pose whose fingers close level along `heading`, leaning by `pitch` about that line."""
+    down = pose([[0, 1, 0], [1, 0, 0], [0, 0, -1]] @ Rotation.from_rotvec((0, pitch, 0)).as_matrix(), (0, 0, 0))
+    return np.asarray(upright(position, heading) @ down)

@@ -1,0 +1,189 @@
+"""The MuJoCo model of a rig: its robot, its surface, the things kept clear of, and the props that a recipe placed."""
+
+from collections.abc import Iterator, Sequence
+from enum import IntEnum, IntFlag
+from functools import cache
+from typing import Any
+
+import mujoco
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from datafarm.geometry.camera import Camera
+from datafarm.geometry.poses import pose
+from datafarm.geometry.shapes import DISH_WALL_M, Shape
+from datafarm.records import Array
+from datafarm.rig import Rig, Thing
+from datafarm.robots.robot import Robot, load_robot
+
+MIN_STEP_RATE_HZ = 180  # at 90 Hz, an SO-101 loses a quarter of its grasps
+DISH_SEGMENTS = 16
+CAMERA_RADIUS_PER_REACH = 0.045  # a wrist camera's housing: 21 mm on an SO-101, 38 mm on a Panda
+# MuJoCo's contacts give way in proportion to force over mass, so a light prop in a firm grip needs hard ones.
+CONTACT = {"solref": (0.006, 1), "solimp": (0.98, 0.999, 0.001, 0.5, 2)}
+
+Geom = mujoco.mjtGeom
+
+
+class Part(IntEnum):
+    """What a geom belongs to. Prop `i` is `PROP + i`."""
+
+    FINGER_A = 0
+    FINGER_B = 1
+    HAND = 2
+    ARM = 3
+    SURFACE = 4
+    OBSTACLE = 5
+    PROP = 6
+
+
+class _Layer(IntFlag):
+    WORLD = 1
+    ARM = 2
+    HAND = 4
+    CAMERA = 8
+    PROP = 16
+
+
+class Scene:
+    """Bodies are the robot's links, in order, then the props."""
+
+    def __init__(self, rig: Rig, props: Sequence[Thing]) -> None:
+        self.rig, self.props, self.robot = rig, tuple(props), load_robot(rig.robot)
+        spec = bare_spec(self.robot).copy()
+        self.steps_per_frame = int(np.ceil(MIN_STEP_RATE_HZ / rig.fps))
+        spec.option.timestep = 1 / rig.fps / self.steps_per_frame
+        fixed = {"contype": _Layer.WORLD, "conaffinity": 0, "priority": 3, "condim": 6, **CONTACT}
+        fixed["friction"] = (rig.surface.friction, 0.002, 0.001)
+        spec.worldbody.add_geom(type=Geom.mjGEOM_PLANE, size=(0, 0, 1), pos=(0, 0, rig.surface.height_m), **fixed)
+        for thing in rig.things:
+            if thing.role == "other":
+                frame = spec.worldbody.add_frame(pos=thing.position, quat=_quaternion(thing.base_from_thing))
+                for collider in _colliders(thing.shape):
+                    spec.worldbody.add_geom(**collider, **fixed).set_frame(frame)
+        for camera in rig.cameras.values():
+            if not camera.fixed:
+                _guard(spec, camera, CAMERA_RADIUS_PER_REACH * self.robot.description.reach_m)
+        for prop in self.props:
+            _add_prop(spec, prop)
+        self.model = spec.compile()
+        self.first_prop = len(self.robot.links)
+        self.geom_part = self._parts()
+
+    def qpos(self, joints: Array, base_from_props: Sequence[Array] | Array) -> Array:
+        free = [part for each in base_from_props for part in (each[:3, 3], _quaternion(each))]
+        return np.concatenate([self.robot.qpos(joints), *free])
+
+    def _parts(self) -> Array:
+        body = self.model.geom_bodyid
+        parts = np.where(self.model.geom_contype == _Layer.HAND, Part.HAND, Part.ARM)
+        for finger, link in enumerate(self.robot.description.gripper.fingertips):
+            parts[(body == self.robot.links.index(link)) & (parts == Part.HAND)] = finger
+        parts[body == 0] = Part.OBSTACLE
+        parts[self.model.geom_type == int(Geom.mjGEOM_PLANE)] = Part.SURFACE
+        return np.where(body >= self.first_prop, Part.PROP + body - self.first_prop, parts)
+
+
+@cache
+def bare_spec(robot: Robot) -> mujoco.MjSpec:
+    """The robot without its visual meshes, which take most of the time to compile. Copy it before changing it."""
+    spec, full = robot.spec(), robot.model
+    spec.option.integrator = mujoco.mjtIntegrator.mjINT_DISCRETE
+    spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 10
+    spec.option.iterations, spec.option.ls_iterations = 50, 50
+    spec.memory = 2**24
+    hand = {robot.description.tool.link} | {
+        body.name for body in spec.body(robot.description.tool.link).find_all("body")
+    }
+    # The base and the first link may stand below the surface, as they do beside a raised board.
+    mounted = full.joint(robot.joint_names[0]).bodyid[0]
+    for index, name in enumerate(robot.links[1:], 1):
+        body = spec.body(name)
+        body.explicitinertial, body.gravcomp, body.fullinertia = True, 1, [np.nan] * 6
+        body.mass, body.inertia = full.body_mass[index], full.body_inertia[index]
+        body.ipos, body.iquat = full.body_ipos[index], full.body_iquat[index]
+        for geom in list(body.geoms):
+            if not (geom.contype or geom.conaffinity):
+                spec.delete(geom)
+        if index < mounted and not body.geoms:
+            body.add_geom(type=Geom.mjGEOM_BOX, **_bounding_box(full, index)).conaffinity = 0
+        for geom in body.geoms:
+            geom.contype = _Layer.HAND if name in hand else _Layer.ARM
+            geom.conaffinity = _Layer.ARM | _Layer.WORLD if index > mounted else 0
+    used = {geom.meshname for geom in spec.geoms}
+    for mesh in list(spec.meshes):
+        if mesh.name not in used:
+            spec.delete(mesh)
+    spec.compile()
+    return spec
+
+
+def _bounding_box(model: mujoco.MjModel, body: int) -> dict[str, Any]:
+    points = []
+    for geom in np.flatnonzero(model.geom_bodyid == body):
+        first, count = model.mesh_vertadr[model.geom_dataid[geom]], model.mesh_vertnum[model.geom_dataid[geom]]
+        turn = Rotation.from_quat(model.geom_quat[geom], scalar_first=True)
+        points.append(turn.apply(model.mesh_vert[first : first + count]) + model.geom_pos[geom])
+    low, high = np.concatenate(points).min(axis=0), np.concatenate(points).max(axis=0)
+    # Only its foot: higher up, the next links turn inside this box.
+    high[2] = min(high[2], low[2] + (high[2] - low[2]) / 3)
+    return {"pos": (low + high) / 2, "size": (high - low) / 2}
+
+
+def _guard(spec: mujoco.MjSpec, camera: Camera, radius_m: float) -> None:
+    """Room for a wrist camera, behind its lens, and for a bracket from there to the link's axis."""
+    housing = np.array(camera.position) - camera.mount_from_camera[:3, 2] * radius_m / 2
+    layers = {"contype": _Layer.CAMERA, "conaffinity": _Layer.WORLD, "mass": 0}
+    link = spec.body(camera.mount)
+    link.add_geom(type=Geom.mjGEOM_SPHERE, pos=housing, size=(radius_m, 0, 0), **layers)
+    if np.hypot(*housing[:2]) > radius_m:
+        link.add_geom(
+            type=Geom.mjGEOM_CAPSULE, fromto=(*housing, 0, 0, housing[2]), size=(radius_m / 3, 0, 0), **layers
+        )
+
+
+def _add_prop(spec: mujoco.MjSpec, prop: Thing) -> None:
+    body = spec.worldbody.add_body()
+    body.add_freejoint()
+    colliders = list(_colliders(prop.shape))
+    for collider in colliders:
+        body.add_geom(
+            **collider,
+            **CONTACT,
+            mass=prop.mass_kg / len(colliders),
+            friction=(prop.friction, 0.005, 0.001),
+            condim=6 if prop.shape.kind == "sphere" else 4,
+            priority=2,
+            contype=_Layer.PROP,
+            conaffinity=~_Layer(0),
+        )
+
+
+def _colliders(shape: Shape) -> Iterator[dict[str, Any]]:
+    half = np.array(shape.size_m) / 2
+    if shape.kind == "box":
+        yield {"type": Geom.mjGEOM_BOX, "size": half}
+    elif shape.kind == "sphere":
+        yield {"type": Geom.mjGEOM_SPHERE, "size": (half[2], 0, 0)}
+    elif shape.kind == "cylinder":
+        yield {"type": Geom.mjGEOM_CYLINDER, "size": (half[0], half[2], 0)}
+    else:
+        floor, wall = half[0] * shape.floor_share, min(DISH_WALL_M, half[2])
+        yield {"type": Geom.mjGEOM_CYLINDER, "size": (floor, wall / 2, 0), "pos": (0, 0, wall / 2 - half[2])}
+        # Planks, whose inner faces touch the cone that is drawn.
+        foot, rim = np.array([floor - wall, 0, wall - half[2]]), np.array([half[0] - wall, 0, half[2]])
+        length = np.linalg.norm(rim - foot)
+        along = (rim - foot) / length
+        outward = np.array([along[2], 0, -along[0]])
+        thickness = wall * max(along[2], 0.5)
+        plank = pose(np.column_stack([outward, (0, 1, 0), along]), (foot + rim + outward * thickness) / 2)
+        size = (thickness / 2, half[0] * np.tan(np.pi / DISH_SEGMENTS), length / 2)
+        for turn in Rotation.from_rotvec(np.outer(np.arange(DISH_SEGMENTS), (0, 0, 2 * np.pi / DISH_SEGMENTS))):
+            turned = pose(turn.as_matrix(), (0, 0, 0)) @ plank
+            yield {"type": Geom.mjGEOM_BOX, "size": size, "pos": turned[:3, 3], "quat": _quaternion(turned)}
+
+
+def _quaternion(a_from_b: Array) -> Array:
+    quaternion = np.empty(4)
+    mujoco.mju_mat2Quat(quaternion, a_from_b[:3, :3].flatten())
+    return quaternion
