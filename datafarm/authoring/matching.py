@@ -1,0 +1,161 @@
+"""Holds a request to the recipes and to the rig, so that no task is farmed under another's words."""
+
+from enum import IntEnum
+
+from datafarm.authoring.recipe import built_in_recipes
+from datafarm.authoring.sentence import Phrase, Placing, read_placing, split_count, words
+from datafarm.authoring.vocabulary import COLOUR_WORDS, NOUNS, PLATE, SOLID_NOUNS, Form
+from datafarm.colours import colour_name, colour_names
+from datafarm.errors import InputError
+from datafarm.grounding.hints import Hints, ThingHint
+from datafarm.rig import Rig, Thing
+
+__all__ = ["cast", "match_recipe", "split_count"]
+
+
+class Fit(IntEnum):
+    """How well some words describe a thing."""
+
+    CONTRADICTS = 0
+    DIFFERS = 1  # a neighbouring colour, or another shape: either the words or grounding may be wrong
+    UNCHECKED = 2
+    LIKELY = 3
+    EXACT = 4
+
+
+def match_recipe(sentence: str) -> str:
+    """The name of the built-in recipe that the sentence clearly asks for."""
+    if read_placing(sentence):
+        return "pick_place"
+    raise InputError(
+        f"No recipe fits {split_count(sentence)[0]!r}. The recipes are: {', '.join(built_in_recipes())}. "
+        "pick_place takes a request to put one thing onto or into another, such as 'put the red block in the blue "
+        "bowl'. Reword the request, or name a recipe or a folder of your own with --recipe."
+    )
+
+
+def cast(rig: Rig, sentence: str, hints: Hints) -> Rig:
+    """The rig, as grounded, with its object and goal in the roles that the sentence gives them."""
+    instruction = split_count(sentence)[0]
+    own_text = bool(words(instruction)) and words(instruction) == words(rig.task)
+    placing = read_placing(instruction)
+    if placing is None:
+        things = [thing for thing in rig.things if thing.role != "other"]
+        if own_text or (things and all(_vouched_for(thing, instruction, hints) for thing in things)):
+            return rig
+        raise InputError(
+            f"{instruction!r} cannot be checked against the recording. {_found(rig)} Ask for the recording's own "
+            f"task, {rig.task!r}, or {_how_to_point('object', rig)} Do the same for `goal`."
+        )
+
+    moved, goal = rig.thing("object"), rig.thing("goal")
+    if moved is None or goal is None:
+        role = "object" if moved is None else "goal"
+        raise InputError(f"The recording shows no {role}. {_found(rig)} To give one, {_how_to_point(role, rig)}")
+    as_recorded = sorted([_fit(placing.object, moved, hints), _fit(placing.goal, goal, hints)])
+    exchanged = sorted([_fit(placing.object, goal, hints), _fit(placing.goal, moved, hints)])
+    if exchanged > as_recorded and exchanged[0] >= Fit.UNCHECKED:
+        _check_exchange(rig, placing, exchanged[0], own_text)
+        moved, goal = goal, moved
+    _check_phrase(rig, placing.object, moved, "object", hints, own_text)
+    _check_phrase(rig, placing.goal, goal, "goal", hints, own_text)
+    _check_relation(placing, goal, own_text)
+    roles = {moved.name: "object", goal.name: "goal"}
+    return rig.but(things=tuple(thing.but(role=roles.get(thing.name, "other")) for thing in rig.things))
+
+
+def _check_exchange(rig: Rig, placing: Placing, fit: Fit, own_text: bool) -> None:
+    if own_text:
+        raise InputError(
+            f"The recording's task text, {rig.task!r}, has the roles the other way round from what it shows. "
+            f"{_found(rig)} Give a request that says what you want, or {_how_to_point('object', rig)}"
+        )
+    if fit < Fit.LIKELY:
+        raise InputError(
+            f"The request seems to exchange the recording's roles, but {' '.join(placing.object)!r} and "
+            f"{' '.join(placing.goal)!r} cannot be checked. {_found(rig)} Use those names, or give yours as "
+            "`object: {name: ...}` and `goal: {name: ...}` in request.yaml."
+        )
+
+
+def _check_phrase(rig: Rig, phrase: Phrase, thing: Thing, role: str, hints: Hints, own_text: bool) -> None:
+    said, fit = " ".join(phrase), _fit(phrase, thing, hints)
+    for other in rig.things:
+        if other.role == "other" and _fit(phrase, other, hints) > max(fit, Fit.DIFFERS):
+            raise InputError(
+                f"{said!r} is not what the recording handles: it fits the {other.name}, which stays where it is. "
+                f"{_found(rig)} To make it the {role}, {_how_to_point(role, rig)}"
+            )
+    needed = Fit.DIFFERS if own_text else Fit.UNCHECKED if _hint(thing, hints).at else Fit.LIKELY
+    if fit >= needed:
+        return
+    problem = f"{said!r} cannot be checked" if fit == Fit.UNCHECKED else f"No {said!r} was found as the {role}"
+    raise InputError(
+        f"{problem}. {_found(rig)} Use those names. If you mean the {thing.name}, put "
+        f"`{thing.role}: {{name: {said}}}` in request.yaml; for another thing, {_how_to_point(role, rig)}"
+    )
+
+
+def _check_relation(placing: Placing, goal: Thing, own_text: bool) -> None:
+    if placing.into and goal.shape.kind != "dish":
+        raise InputError(
+            f"Nothing can go into the {goal.name}, which was grounded as a solid {goal.shape.kind}. Ask for 'on' it, "
+            f"or if it is hollow, put `{goal.role}: {{shape: dish}}` in request.yaml."
+        )
+    if not placing.into and goal.shape.kind == "dish" and not _has_form(goal, PLATE) and not own_text:
+        raise InputError(
+            f"A thing set on the {goal.name} would fall into it. Ask for 'in' it, if that is what you want."
+        )
+
+
+def _fit(phrase: Phrase, thing: Thing, hints: Hints) -> Fit:
+    """That of the word that fits worst. A name that the user gave outranks what the cameras saw."""
+    given = words(thing.name) if thing.name in (hints.object.name, hints.goal.name) else ()
+    given_colours = {COLOUR_WORDS[word] for word in given if word in COLOUR_WORDS}
+
+    def of_word(word: str, is_noun: bool) -> Fit:
+        if word in given or COLOUR_WORDS.get(word) in given_colours:
+            return Fit.EXACT
+        if word in NOUNS:
+            if any(_has_form(thing, form) for form in NOUNS[word]):
+                return Fit.EXACT
+            return Fit.CONTRADICTS if word in SOLID_NOUNS and thing.shape.kind == "dish" else Fit.DIFFERS
+        if word in COLOUR_WORDS:
+            fit = Fit.CONTRADICTS if given_colours else _colour_fit(COLOUR_WORDS[word], thing)
+            # "The orange" is a fruit, of which only the colour can be checked.
+            return min(fit, Fit.UNCHECKED) if is_noun else fit
+        return Fit.DIFFERS if given and is_noun else Fit.UNCHECKED
+
+    return min(of_word(word, index == len(phrase)) for index, word in enumerate(phrase, 1))
+
+
+def _colour_fit(colour: str, thing: Thing) -> Fit:
+    if colour == colour_name(thing.colour):
+        return Fit.EXACT
+    if colour in colour_names(thing.colour, doubt=1):
+        return Fit.LIKELY
+    return Fit.DIFFERS if colour in colour_names(thing.colour, doubt=3) else Fit.CONTRADICTS
+
+
+def _has_form(thing: Thing, form: Form) -> bool:
+    *widths, height = thing.shape.size_m
+    return thing.shape.kind == form.kind and form.low <= height / max(widths) <= form.high
+
+
+def _hint(thing: Thing, hints: Hints) -> ThingHint:
+    return hints.object if thing.role == "object" else hints.goal
+
+
+def _vouched_for(thing: Thing, instruction: str, hints: Hints) -> bool:
+    hint = _hint(thing, hints)
+    return set(words(hint.name)) <= set(words(instruction)) if hint.name else hint.at is not None
+
+
+def _found(rig: Rig) -> str:
+    roles = {"object": "carried", "goal": "the goal", "other": "not touched"}
+    return f"Found: {', '.join(f'{thing.name} ({roles[thing.role]})' for thing in rig.things) or 'nothing'}."
+
+
+def _how_to_point(role: str, rig: Rig) -> str:
+    camera = next((key for key, camera in rig.cameras.items() if camera.fixed), "KEY")
+    return f"point at it in the first frame with `{role}: {{at: {{camera: {camera}, pixel: [X, Y]}}}}` in request.yaml."

@@ -1,0 +1,95 @@
+"""Reads a request. Only what fits a small grammar in full is understood, so no qualifying word is ever skipped."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from datafarm.authoring.vocabulary import ARTICLES, INTO, NEVER_IN_A_NAME, NOUNS, ONTO, PICK_VERBS, PLACES, PUT_VERBS
+from datafarm.errors import InputError
+
+MAX_CHARACTERS = 1000
+MAX_NAME_WORDS = 5
+
+type Phrase = tuple[str, ...]
+"""The words that name one thing, with the noun last and no article."""
+
+
+class Placing(NamedTuple):
+    object: Phrase
+    goal: Phrase
+    into: bool
+
+
+def _one_of(choices: tuple[str, ...]) -> str:
+    return f"(?:{'|'.join(choices)})"
+
+
+_COUNT = re.compile(
+    r"(?<![\w.+-])(?P<count>-?(?:\d{1,3}(?:,\d{3})+|\d+))\s*(?:episodes?|demos?|demonstrations?)\)?[.!]?$",
+    re.IGNORECASE,
+)
+_BEFORE_COUNT = re.compile(r"[\s,;:.(\u2013\u2014-]*(?:\bfor )?$", re.IGNORECASE)
+_GOAL = rf"(?:down )?(?P<relation>{_one_of(ONTO + INTO)}) (?P<goal>.+)"
+_GRAMMAR = (
+    re.compile(
+        rf"{_one_of(PICK_VERBS)} (?:up )?(?P<object>.+?) (?:up )?(?:(?:from|off) the table )?(?:and )?(?:then )?"
+        rf"{_one_of(PUT_VERBS)} (?:it|(?P=object)) {_GOAL}"
+    ),
+    re.compile(rf"(?:pick (?:up )?(?:and )?)?{_one_of(PUT_VERBS)} (?:down )?(?P<object>.+?) {_GOAL}"),
+)
+
+
+def split_count(sentence: str) -> tuple[str, int | None]:
+    """The instruction, and the number of episodes if the sentence ends with one."""
+    text = _tidy(sentence)
+    if not (found := _COUNT.search(text)):
+        return text, None
+    count = int(found["count"].replace(",", ""))
+    if count < 1:
+        raise InputError(f"The request asks for {count} episodes. Ask for at least 1.")
+    return _BEFORE_COUNT.sub("", text[: found.start()]), count
+
+
+def words(text: str) -> Phrase:
+    """In lower case, without commas, hyphens and full stops. Any other mark is a word of its own."""
+    plain = unicodedata.normalize("NFKC", _tidy(text)).casefold()
+    return tuple(re.findall(r"[^\W_]+|[^\w\s,.!-]", plain))
+
+
+def read_placing(sentence: str) -> Placing | None:
+    """What is to go onto or into what, if the sentence clearly asks for that and nothing else."""
+    instruction = split_count(sentence)[0]
+    text = " ".join(words(instruction)).removeprefix("please ").removesuffix(" please")
+    found = next(filter(None, (form.fullmatch(text) for form in _GRAMMAR)), None)
+    # After the last preposition, a comma or a stop begins a second clause.
+    if not found or re.search(r"[,.!]\s*\w", _after_last(found["relation"], instruction)):
+        return None
+    moved, goal = _phrase(found["object"]), _phrase(found["goal"])
+    if not moved or not goal:
+        return None
+    if goal[-1] == "one":
+        goal = (*goal[:-1], moved[-1])
+    return Placing(moved, goal, found["relation"] in INTO)
+
+
+def _after_last(relation: str, instruction: str) -> str:
+    tail = re.split(rf"\b{relation}\b", instruction.casefold())[-1]
+    return re.sub(r"\bplease\b", "", tail)
+
+
+def _phrase(text: str) -> Phrase | None:
+    phrase = tuple(re.sub(rf"^{_one_of(ARTICLES)} ", "", text).split())
+    noun = phrase[-1]
+    if len(phrase) > MAX_NAME_WORDS or any(word in NEVER_IN_A_NAME for word in phrase):
+        return None
+    if not all(word.isalnum() and not word.isdigit() for word in phrase):
+        return None
+    plural = noun.endswith("s") and not noun.endswith(("ss", "us"))
+    trailing_words = noun not in NOUNS and any(word in NOUNS for word in phrase)
+    return None if plural or trailing_words or noun in PLACES or noun.endswith("ly") else phrase
+
+
+def _tidy(text: str) -> str:
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"The request has {len(text)} characters. Say it in at most {MAX_CHARACTERS}.")
+    return " ".join(text.replace("\ufeff", "").split())
