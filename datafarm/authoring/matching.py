@@ -1,6 +1,7 @@
 """Holds a request to the recipes and to the rig, so that no task is farmed under another's words."""
 
 from enum import IntEnum
+from itertools import pairwise
 
 from datafarm.authoring.recipe import built_in_recipes
 from datafarm.authoring.sentence import Phrase, Placing, read_placing, split_count, words
@@ -40,13 +41,8 @@ def cast(rig: Rig, sentence: str, hints: Hints) -> Rig:
     own_text = bool(words(instruction)) and words(instruction) == words(rig.task)
     placing = read_placing(instruction)
     if placing is None:
-        things = [thing for thing in rig.things if thing.role != "other"]
-        if own_text or (things and all(_vouched_for(thing, instruction, hints) for thing in things)):
-            return rig
-        raise InputError(
-            f"{instruction!r} cannot be checked against the recording. {_found(rig)} Ask for the recording's own "
-            f"task, {rig.task!r}, or {_how_to_point('object', rig)} Do the same for `goal`."
-        )
+        _check_unread(rig, instruction, hints, own_text)
+        return rig
 
     moved, goal = rig.thing("object"), rig.thing("goal")
     if moved is None or goal is None:
@@ -62,6 +58,23 @@ def cast(rig: Rig, sentence: str, hints: Hints) -> Rig:
     _check_relation(placing, goal, own_text)
     roles = {moved.name: "object", goal.name: "goal"}
     return rig.but(things=tuple(thing.but(role=roles.get(thing.name, "other")) for thing in rig.things))
+
+
+def _check_unread(rig: Rig, instruction: str, hints: Hints, own_text: bool) -> None:
+    """For a sentence outside the grammar, whose recipe the user has chosen."""
+    handled = [thing for thing in rig.things if thing.role != "other"]
+    if not own_text and not (handled and all(_vouched_for(thing, instruction, hints) for thing in handled)):
+        raise InputError(
+            f"{instruction!r} cannot be checked against the recording. {_found(rig)} Ask for the recording's own "
+            f"task, {rig.task!r}, or {_how_to_point('object', rig)} Do the same for `goal`."
+        )
+    for colour, noun in pairwise(words(instruction)):
+        fits = {_fit((colour, noun), thing, hints) for thing in rig.things}
+        if colour in COLOUR_WORDS and noun in NOUNS and fits == {Fit.CONTRADICTS}:
+            raise InputError(
+                f"No '{colour} {noun}' was found. {_found(rig)} Use those names, or give yours as "
+                "`object: {name: ...}` and `goal: {name: ...}` in request.yaml."
+            )
 
 
 def _check_exchange(rig: Rig, placing: Placing, fit: Fit, own_text: bool) -> None:
@@ -83,7 +96,7 @@ def _check_phrase(rig: Rig, phrase: Phrase, thing: Thing, role: str, hints: Hint
     for other in rig.things:
         if other.role == "other" and _fit(phrase, other, hints) > max(fit, Fit.DIFFERS):
             raise InputError(
-                f"{said!r} is not what the recording handles: it fits the {other.name}, which stays where it is. "
+                f"{said!r} is not what the recording handles: it may be the {other.name}, which stays where it is. "
                 f"{_found(rig)} To make it the {role}, {_how_to_point(role, rig)}"
             )
     needed = Fit.DIFFERS if own_text else Fit.UNCHECKED if _hint(thing, hints).at else Fit.LIKELY

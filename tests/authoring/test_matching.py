@@ -209,14 +209,22 @@ def test_a_bystander_of_the_very_colour_outranks_a_near_match():
         cast(rig_of(reddish, PLATE, GREEN_BLOCK.but(name="orange block", colour=ORANGE)), sentence, NO_HINTS)
 
 
-@pytest.mark.parametrize("task", ["put the banana on the plate", "put the blue ball in the bowl", "tidy up"])
+@pytest.mark.parametrize(
+    "task", ["put the banana on the plate", "put the blue ball in the bowl", "nudge the blue block"]
+)
 def test_the_recordings_own_text_needs_no_proof(task):
     rig = rig_of(BLUE_BLOCK, PLATE, GREEN_BLOCK, task=task)
     assert cast(rig, f"{task.capitalize()}. 5 episodes", NO_HINTS) == rig
 
 
 @pytest.mark.parametrize(
-    "task", ["put the green block on the red block", "stack red block on blue block", "put the block in the bowl"]
+    "task",
+    [
+        "put the green block on the red block",
+        "stack red block on blue block",
+        "nudge the green block",
+        "put the block in the bowl",
+    ],
 )
 def test_the_recordings_own_text_may_not_contradict_it(task):
     with pytest.raises(InputError):

@@ -1,0 +1,113 @@
+"""How far grounding is from the truth, on studio recordings: python -m benchmarks.grounding FOLDER..."""
+
+import math
+import sys
+import time
+from pathlib import Path
+
+import cyclopts
+import numpy as np
+import pandas as pd
+from scipy.spatial.transform import Rotation
+
+from benchmarks.studio.stage import Prop
+from benchmarks.studio.truth import Truth
+from datafarm.errors import DataFarmError
+from datafarm.geometry.poses import inverse, transform
+from datafarm.rig import Rig, Thing
+from datafarm.robots.robot import load_robot
+
+FINGERTIP_LIMIT_MM = 15
+
+type Row = tuple[str, str, float]
+
+
+def score(rig_folder: Path, truth_file: Path) -> pd.DataFrame:
+    """A row for each error: its `subject`, `measure` and `error`. That of something not found is infinite."""
+    rig, truth = Rig.load(rig_folder), Truth.load(truth_file)
+    rows = [row for key in truth.stage.cameras for row in _camera_errors(rig, truth, key)]
+    rows.append(("surface", "height_mm", 1000 * abs(rig.surface.height_m - truth.surface_height_m)))
+    rows += _thing_errors("object", rig.thing("object"), truth.stage.object)
+    rows += _thing_errors("goal", rig.thing("goal"), truth.stage.goal)
+    rows.append(("servos", "lag_ms", 1000 * abs(rig.motion.lag_s - truth.lag_s)))
+    return pd.DataFrame(rows, columns=["subject", "measure", "error"])
+
+
+def worst_fingertip_mm(errors: pd.DataFrame) -> float:
+    """Over all frames and fixed cameras."""
+    return float(errors.error[errors.measure == "fingertip_max_mm"].max())
+
+
+def _camera_errors(rig: Rig, truth: Truth, key: str) -> list[Row]:
+    true, fitted = truth.stage.cameras[key], rig.cameras.get(key)
+    if fitted is None or fitted.mount != true.mount:
+        return [(key, "fingertip_max_mm" if true.mount == "base" else "mount_mm", np.inf)]
+    rows = [(key, "focal_percent", 100 * np.abs(np.divide(fitted.focal_px, true.focal_px) - 1).max())]
+    if not fitted.fixed:
+        turn = Rotation.from_rotvec(fitted.rotation).inv() * Rotation.from_rotvec(true.rotation)
+        shift_mm = 1000 * math.dist(fitted.position, true.position)
+        return [*rows, (key, "mount_mm", shift_mm), (key, "mount_deg", np.degrees(turn.magnitude()))]
+    # Compared in the camera's frame, because turning the base and the first joint's zero together changes no picture.
+    robot = load_robot(rig.robot)
+    believed = robot.fingertips(robot.link_poses(rig.state_map.to_joints(np.array(truth.states))))[:, 0]
+    seen = transform(inverse(true.mount_from_camera), np.array(truth.fingertip_m))
+    misses_mm = 1000 * np.linalg.norm(transform(inverse(fitted.mount_from_camera), believed) - seen, axis=1)
+    return [(key, "fingertip_mean_mm", misses_mm.mean()), (key, "fingertip_max_mm", misses_mm.max()), *rows]
+
+
+def _thing_errors(role: str, fitted: Thing | None, true: Prop) -> list[Row]:
+    if fitted is None or fitted.shape.kind != ("box" if true.kind == "block" else "dish"):
+        return [(role, "size_mm", np.inf)]
+    # A box turned by a quarter is the same box.
+    sizes = [(*sorted(size[:2]), size[2]) for size in (fitted.shape.size_m, true.size_m)]
+    return [
+        (role, "size_mm", 1000 * np.abs(np.diff(sizes, axis=0)).max()),
+        (role, "position_mm", 1000 * math.dist(fitted.position, true.position)),
+    ]
+
+
+def _ground(folder: Path) -> None:
+    # Imported here so that scoring alone loads neither torch nor Great Expectations.
+    from datafarm.grounding.ground import ground
+
+    from datafarm.expectations.gate import run_gate
+    from datafarm.grounding.hints import Hints
+    from datafarm.recording.reader import read_recording
+
+    (folder / "rig").mkdir(exist_ok=True)
+    started = time.perf_counter()
+    recording = read_recording(str(folder / "recording"))
+    ground(recording, Hints(), folder / "rig", run_gate, lambda step: print(step, file=sys.stderr))
+    print(f"{folder}: grounded in {time.perf_counter() - started:.0f} s")
+
+
+def main(*folders: Path, rig: Path | None = None) -> int:
+    """Ground each FOLDER/recording into FOLDER/rig, and compare that with FOLDER/truth.json.
+
+    Exits with 1 if grounding refuses a recording, or misplaces the fingertip by over 15 mm in any frame.
+
+    Parameters
+    ----------
+    rig
+        Score this rig folder, without grounding.
+    """
+    if not folders or not all((folder / "truth.json").is_file() for folder in folders):
+        print("Give folders that hold a truth.json, as `python -m benchmarks.studio` writes them.", file=sys.stderr)
+        return 2
+    failed = False
+    for folder in folders:
+        try:
+            if rig is None:
+                _ground(folder)
+        except DataFarmError as error:
+            print(f"{folder}: refused. {error}")
+            failed = True
+            continue
+        errors = score(rig or folder / "rig", folder / "truth.json")
+        print(folder, errors.to_string(index=False, float_format="%.1f"), sep="\n")
+        failed |= worst_fingertip_mm(errors) > FINGERTIP_LIMIT_MM
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(cyclopts.run(main))
