@@ -7,6 +7,7 @@ from typing import Any
 
 import av
 
+from datafarm.errors import InputError
 from datafarm.records import Array
 
 STATE, ACTION = "observation.state", "action"
@@ -44,3 +45,10 @@ class Recording:
     action: Array
     clips: dict[str, Clip]
     """By camera key."""
+
+
+def undecodable(clip: Clip) -> InputError:
+    return InputError(
+        f"The video {clip.path} cannot be decoded. Copy the dataset again; "
+        "if the recorder was interrupted, record again."
+    )

@@ -1,0 +1,66 @@
+"""Measures whether a recording shows enough to ground a rig on."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import av
+import numpy as np
+import pandas as pd
+
+from datafarm.errors import InputError
+from datafarm.recording.episode import ACTION, STATE, Clip, Recording, undecodable
+from datafarm.robots.description import Description
+
+SAMPLES_ACROSS = 80
+BLANK_CONTRAST = 3  # standard deviation of grey levels
+CHANGE_LEVELS = 20
+
+
+def measure_recording(recording: Recording, robot: Description) -> pd.DataFrame:
+    """One row per camera. What holds for the whole recording is repeated in each."""
+    whole = {"duration_s": len(recording.state) / recording.fps, "arm_travel_deg": _arm_travel_deg(recording, robot)}
+    with ThreadPoolExecutor() as threads:
+        rows = threads.map(lambda key: _video(recording.clips[key], recording.features[key]["shape"]), recording.clips)
+    return pd.DataFrame([{"camera": key, **row, **whole} for key, row in zip(recording.clips, rows, strict=True)])
+
+
+def _arm_travel_deg(recording: Recording, robot: Description) -> float:
+    """The range of the arm joint that moves most, in whichever of the robot's units makes it largest."""
+    joints = len(robot.arm_joints) + 1
+    for key, values in ((STATE, recording.state), (ACTION, recording.action)):
+        if values.shape[1] != joints:
+            raise InputError(
+                f"The recording's {key} has {values.shape[1]} values, and {robot.name} has {joints} joints with its "
+                "gripper. Record joint positions only, or name the right robot with --robot."
+            )
+    names = recording.features[STATE].get("names")
+    names = names if isinstance(names, list) and len(names) == joints else []
+    gripper = next((index for index, name in enumerate(names) if "gripper" in str(name).lower()), joints - 1)
+    low, high = np.quantile(np.delete(recording.state, gripper, axis=1), [0.02, 0.98], axis=0)
+    scales = np.abs([units.scale[:-1] for units in robot.units.values()])
+    return float(np.degrees((high - low) * scales).max())
+
+
+def _video(clip: Clip, shape: list[int]) -> dict[str, float]:
+    times, pictures, sizes = [], [], set()
+    try:
+        with av.open(str(clip.path)) as container:
+            container.seek(int(clip.start_s * av.time_base))
+            for frame in container.decode(video=0):
+                position = (frame.time - clip.start_s) * clip.fps
+                if position > clip.length - 0.5:
+                    break
+                if position > -0.5:
+                    times.append(position)
+                    sizes.add((frame.height, frame.width))
+                    pictures.append(frame.to_ndarray(format="gray", width=SAMPLES_ACROSS, height=SAMPLES_ACROSS))
+    except (av.FFmpegError, IndexError) as error:
+        raise undecodable(clip) from error
+    if not pictures:
+        raise InputError(f"The video {clip.path} ends before the episode starts. Copy the dataset again.")
+    grey = np.array(pictures)
+    return {
+        "frames_off": abs(clip.length - len(times)) or int((np.abs(times - np.arange(clip.length)) >= 0.5).sum()),
+        "size_matches": sizes in ({tuple(shape[:2])}, {tuple(shape[1:])}),
+        "blank_share": float(np.mean([picture.std() < BLANK_CONTRAST for picture in grey])),
+        "changing_share": float((np.ptp(grey, axis=0) > CHANGE_LEVELS).mean()),
+    }

@@ -1,0 +1,1 @@
+"""Writing admitted episodes as a LeRobot v3.0 dataset."""

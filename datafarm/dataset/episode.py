@@ -1,0 +1,57 @@
+"""What an episode's folder holds for the dataset: its rows, its videos and their colour counts."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import av
+import numpy as np
+
+from datafarm.recording.episode import ACTION, STATE
+from datafarm.records import Array
+
+ROWS_FILE = "rows.npz"
+FRAME_STEP, PIXEL_STEP = 3, 3
+
+
+@dataclass(frozen=True)
+class Episode:
+    folder: Path
+    seed: int
+    instruction: str
+    values: dict[str, Array]
+    """State and action, (frames, values), in the recording's units."""
+    colours: dict[str, Array]
+    """By camera key, how many sampled pixels of the decoded video have each level: (3, 256)."""
+
+    @classmethod
+    def load(cls, folder: Path, seed: int, instruction: str) -> Self:
+        with np.load(folder / ROWS_FILE) as file:
+            arrays = dict(file)
+        values = {key: arrays.pop(key) for key in (STATE, ACTION)}
+        return cls(folder, seed, instruction, values, arrays)
+
+    @property
+    def length(self) -> int:
+        return len(self.values[STATE])
+
+
+def video_file(folder: Path, camera: str) -> Path:
+    return folder / f"{camera}.mp4"
+
+
+def save_rows(folder: Path, state: Array, action: Array, cameras: Iterable[str]) -> None:
+    """Complete a folder that holds the videos. Counting colours now spares every later dataset the decoding."""
+    arrays = {STATE: state, ACTION: action, **{key: _colour_counts(video_file(folder, key)) for key in cameras}}
+    np.savez(folder / ROWS_FILE, allow_pickle=False, **arrays)
+
+
+def _colour_counts(video: Path) -> Array:
+    counts = np.zeros((3, 256), dtype=np.int64)
+    with av.open(str(video)) as container:
+        for index, frame in enumerate(container.decode(video=0)):
+            if index % FRAME_STEP == 0:
+                pixels = frame.to_ndarray(format="rgb24")[::PIXEL_STEP, ::PIXEL_STEP].reshape(-1, 3)
+                counts += [np.bincount(channel, minlength=256) for channel in pixels.T]
+    return counts
