@@ -1,0 +1,152 @@
+"""The commands and their options. Nothing heavy is imported until one runs."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from importlib import metadata, resources
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import App, CycloptsError, Parameter
+
+import datafarm
+from datafarm.cli.display import explain, progress_display, say
+from datafarm.errors import DataFarmError, InputError
+
+app = App(
+    name="datafarm",
+    help="Turn one recording of your robot into a LeRobot dataset of demonstrations that look like its own cameras.",
+    help_epilogue="Exit status: 0 done, 2 bad input, 3 a gate refused, 1 anything else.",
+    version=lambda: metadata.version("datafarm"),
+    default_parameter=Parameter(negative=(), show_default=False),
+    result_action="return_value",
+)
+
+Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object on stdout.")]
+Episodes = Annotated[int | None, Parameter(help="The total wanted (10 at first). Running again resumes.")]
+Recipe = Annotated[
+    str | None, Parameter(help="A built-in recipe, or a recipe's folder. By default, the one that fits.")
+]
+Sentence = Annotated[
+    str | None,
+    Parameter(help="The task as a sentence, or a YAML file of options. By default, the recording's own text."),
+]
+
+
+@Parameter(name="*")
+@dataclass(kw_only=True)
+class RigOptions:
+    calibration: str | None = None
+    """The recording: a LeRobot v3.0 dataset's folder or Hub id."""
+    out: str | None = None
+    """The workspace: a new or empty folder, or one that DataFarm made."""
+    episode: int | None = None
+    """Which episode of the recording (0 by default)."""
+    robot: str | None = None
+    """so101 or panda_robotiq. By default, the recording's robot_type."""
+    units: str | None = None
+    """The units of the recording's values, such as degrees. By default, grounding finds them."""
+
+
+@Parameter(name="*")
+@dataclass(kw_only=True)
+class FarmOptions:
+    episodes: Episodes = None
+    renderer: str | None = None
+    """photo (the default), or the plain baseline sim. A change sets earlier episodes aside."""
+    seed: int | None = None
+    """The first seed to try (0 by default)."""
+    workers: int | None = None
+    """Worker processes. By default, one for each core."""
+
+
+@app.command(sort_key=0)
+def demo(
+    *,
+    out: Annotated[str, Parameter(help="The workspace (outputs/demo by default).")] = "outputs/demo",
+    episodes: Episodes = None,
+    recipe: Recipe = None,
+    robot: Annotated[str, Parameter(help="Whose demo recording to use (so101).")] = "so101",
+    as_json: Json = False,
+) -> None:
+    """Farm from the built-in recording of an SO-101, which a path-traced stand-in for a real rig made."""
+    recordings = {folder.name: folder for folder in Path(str(resources.files("datafarm"))).glob("assets/demo/*/")}
+    if robot not in recordings:
+        raise InputError(f"There is no demo recording of {robot!r}. Choose --robot from {', '.join(recordings)}.")
+    _perform(datafarm.run, None, as_json, calibration=recordings[robot], out=out, episodes=episodes, recipe=recipe)
+
+
+@app.command(sort_key=1)
+def run(
+    request: Sentence = None,
+    /,
+    *,
+    rig: RigOptions | None = None,
+    recipe: Recipe = None,
+    farming: FarmOptions | None = None,
+    as_json: Json = False,
+) -> None:
+    """Adapt, then farm: from a recording to a dataset."""
+    _perform(datafarm.run, request, as_json, recipe=recipe, **_options(rig), **_options(farming))
+
+
+@app.command(sort_key=2)
+def ground(*, rig: RigOptions | None = None, as_json: Json = False) -> None:
+    """Find the rig alone: the cameras, the surface and the things on it."""
+    _perform(datafarm.ground, None, as_json, **_options(rig))
+
+
+@app.command(sort_key=3)
+def adapt(
+    request: Sentence = None, /, *, rig: RigOptions | None = None, recipe: Recipe = None, as_json: Json = False
+) -> None:
+    """Ground the rig, certify a recipe on it, and pass a small pilot through every gate."""
+    _perform(datafarm.adapt, request, as_json, recipe=recipe, **_options(rig))
+
+
+@app.command(sort_key=4)
+def farm(
+    work: Annotated[str, Parameter(help="A workspace that has been adapted.")],
+    /,
+    *,
+    add: Annotated[int | None, Parameter(help="How many episodes to add to the dataset.")] = None,
+    farming: FarmOptions | None = None,
+    as_json: Json = False,
+) -> None:
+    """Make episodes in a workspace, and deliver them as its dataset."""
+    _perform(datafarm.farm, work, as_json, add=add, **_options(farming))
+
+
+def _options(group: RigOptions | FarmOptions | None) -> dict[str, Any]:
+    return asdict(group) if group else {}
+
+
+def _perform(command: Callable[..., Any], subject: str | None, as_json: bool, **options: Any) -> None:
+    with progress_display() as progress:
+        summary = command(subject, progress=progress, **options)
+    if as_json:
+        print(summary.model_dump_json())
+    else:
+        say(summary.text(), sys.stdout)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    # Prefect would print a traceback for every refusal. Its server still gets the whole log.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    try:
+        app(arguments, exit_on_error=False, print_error=False)
+    except CycloptsError as error:
+        message, status = f"{str(error).strip()} See datafarm --help.", InputError.exit_status
+    except KeyboardInterrupt:
+        message, status = "Stopped. Finished work is kept: run the same command to go on.", DataFarmError.exit_status
+    except Exception as error:
+        message, status = explain(error), getattr(error, "exit_status", DataFarmError.exit_status)
+    else:
+        return 0
+    say(f"Error: {message}", sys.stderr)
+    if "--json" in arguments:
+        print(json.dumps({"error": message, "exit_status": status}))
+    return status

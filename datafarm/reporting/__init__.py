@@ -1,0 +1,1 @@
+"""What a workspace holds, as a summary and as a page."""

@@ -1,0 +1,84 @@
+"""`report.html`: one file with its pictures inside, which opens offline."""
+
+import base64
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import jinja2
+import numpy as np
+
+from datafarm.dataset.episode import video_file
+from datafarm.recording.episode import Clip
+from datafarm.records import ASSETS, Array
+from datafarm.reporting.summary import summarize
+from datafarm.workspace.files import write_whole
+from datafarm.workspace.job import Job
+from datafarm.workspace.store import Store
+
+MOMENTS = (0.0, 0.3, 0.6, 1.0)
+EPISODES_SHOWN = 2
+EXAMPLES_SHOWN = 3
+MAX_WIDTH_PX = 1280
+
+
+@dataclass(frozen=True)
+class Strip:
+    """A row of pictures from one camera."""
+
+    title: str
+    real: bool
+    pictures: list[str]
+
+
+def write_report(job: Job) -> None:
+    folder, store = job.folder, Store(job.folder)
+    summary = summarize(folder)
+    seeds = store.admitted_seeds()[: min(EPISODES_SHOWN, summary.episodes)]
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(ASSETS / "templates"), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    page = templates.get_template("report.html").render(
+        summary=summary,
+        job=job,
+        certificate=job.certificate_in(folder),
+        cameras={key: _strips(job, key, seeds) for key in job.rig.cameras},
+        guesses_picture=_file_uri(folder.guesses_picture),
+        examples=_rejection_examples(store),
+    )
+    write_whole(folder.report_file, page)
+
+
+def _strips(job: Job, camera: str, seeds: list[int]) -> list[Strip]:
+    real = [_file_uri(job.folder.rig_folder / name) for name in job.contract.reference_frames[camera]]
+    strips = [Strip("Real", True, real)]
+    for index, seed in enumerate(seeds):
+        episode = Store(job.folder).episode(seed, job.hashes)
+        times_s = np.round(np.array(MOMENTS) * (episode.length - 1)) / job.rig.fps
+        frames = (next(Clip(video_file(episode.folder, camera), at, 1, job.rig.fps).frames()) for at in times_s)
+        strips.append(Strip(f"Farmed episode {index}", False, [_uri(frame[..., ::-1]) for frame in frames]))
+    return strips
+
+
+def _rejection_examples(store: Store) -> dict[str, list[tuple[Path, str]]]:
+    """By the summary's causes: the evidence's folder in the workspace, and the reason."""
+    examples = defaultdict(list)
+    for seed in store.rejected_seeds():
+        verdict, path = store.outcome(seed, admitted=False).verdicts[-1], store.path(seed, admitted=False)
+        for cause, reason in zip(verdict.causes, verdict.reasons, strict=True):
+            examples[f"{verdict.gate}: {cause}"].append((path.relative_to(path.parents[1]), reason))
+    return {cause: found[:EXAMPLES_SHOWN] for cause, found in examples.items()}
+
+
+def _file_uri(path: Path) -> str:
+    """Empty if the user has removed the picture."""
+    picture = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR) if path.exists() else None
+    return "" if picture is None else _uri(picture)
+
+
+def _uri(bgr: Array) -> str:
+    if (scale := MAX_WIDTH_PX / bgr.shape[1]) < 1:
+        bgr = cv2.resize(bgr, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 90])[1]
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg.tobytes()).decode()}"

@@ -1,0 +1,99 @@
+"""What the user asks for. One model serves `request.yaml`, the command line and the flows' parameters."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import AfterValidator, Field, ValidationError
+
+from datafarm.errors import InputError
+from datafarm.grounding.hints import Hints
+
+MAX_EPISODES = 100_000
+MAX_REQUEST_BYTES = 100_000
+PATH_KEYS = ("calibration", "out", "recipe")
+
+type Renderer = Literal["photo", "sim"]
+type Options = dict[str, Any]
+
+
+class Request(Hints):
+    instruction: Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(str.strip)] | None = None
+    """The task, as a sentence. Without it, the recording's own task text."""
+    calibration: str = Field(min_length=1)
+    """The recording: a LeRobot dataset's folder or Hub id."""
+    episode: int = Field(0, ge=0, strict=True)
+    recipe: str | None = None
+    """A built-in recipe's name, or a recipe's folder. Without it, the one that fits the instruction."""
+    episodes: int = Field(10, ge=1, le=MAX_EPISODES, strict=True)
+    """The total wanted."""
+    renderer: Renderer = "photo"
+    seed: int = Field(0, ge=0, lt=10**9, strict=True)
+    """The first seed to try."""
+    workers: int | None = Field(None, ge=1, le=512, strict=True)
+    """Without it, one for each core."""
+
+    @property
+    def hints(self) -> Hints:
+        return Hints(**{name: getattr(self, name) for name in Hints.model_fields})
+
+    def to_yaml(self) -> str:
+        given = self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+        return yaml.safe_dump(given, allow_unicode=True, sort_keys=False)
+
+
+def read_options(file: Path) -> Options:
+    """The options in a YAML file. Paths in it are relative to its folder."""
+    try:
+        if file.stat().st_size > MAX_REQUEST_BYTES:
+            raise InputError(f"{file} is larger than {MAX_REQUEST_BYTES // 1000} kB, the limit for a request.")
+        options = yaml.safe_load(file.read_bytes())
+    except OSError as error:
+        raise InputError(f"The request {file} cannot be read: {error.strerror}. Check its path.") from error
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise InputError(f"{file} is not valid YAML in UTF-8: {' '.join(str(error).split())}") from error
+    if not isinstance(options, dict):
+        raise InputError(f"{file} must hold lines such as `episodes: 20`.")
+    return anchored(options, file.parent)
+
+
+def given_options(request: str | Path | None, options: Mapping[str, Any]) -> Options:
+    """What a command was given: REQUEST, a sentence or a YAML file, and on top of it the options that are not None."""
+    if isinstance(request, Path) or (request and request.lower().endswith((".yaml", ".yml"))):
+        stated = read_options(Path(request).expanduser())
+    else:
+        stated = {} if request is None else {"instruction": request}
+    return overlaid(stated, anchored({key: value for key, value in options.items() if value is not None}, Path()))
+
+
+def anchored(options: Options, folder: Path) -> Options:
+    """With paths made absolute. A recording or recipe that is no folder is a Hub id or a name, and stays as it is."""
+    options = dict(options)
+    for key in PATH_KEYS:
+        if isinstance(value := options.get(key), str | Path) and str(value):
+            path = folder / Path(value).expanduser()
+            options[key] = str(path.resolve() if key == "out" or path.is_dir() else value)
+    return options
+
+
+def overlaid(below: Options, above: Options) -> Options:
+    merged = below | above
+    for key, value in above.items():
+        if isinstance(value, dict) and isinstance(below.get(key), dict):
+            merged[key] = below[key] | value
+    return merged
+
+
+def parse_request(options: Options) -> Request:
+    try:
+        return Request.model_validate(options)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(map(str, problem["loc"]))
+        if key == "calibration" and problem["type"] == "missing":
+            raise InputError("No recording is named. Give its folder or Hub id with --calibration.") from error
+        if problem["type"] == "extra_forbidden" and len(problem["loc"]) == 1:
+            keys = ", ".join(sorted([*Request.model_fields, "out"]))
+            raise InputError(f"The request has an unknown key, {key}. The keys are {keys}.") from error
+        raise InputError(f"The request's {key} is wrong. {problem['msg']}.") from error

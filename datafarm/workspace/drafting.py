@@ -1,0 +1,57 @@
+"""Adapting works in a draft, so that a refusal leaves the workspace as it was."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from datafarm.errors import GateRefusal, InputError
+from datafarm.workspace.files import remove, write_record
+from datafarm.workspace.folder import Folder, Source
+from datafarm.workspace.workspace import Workspace
+
+
+@contextmanager
+def drafting(workspace: Workspace, source: Source) -> Iterator[Folder]:
+    """A draft that holds a rig already, if the workspace or an interrupted draft has one from this source."""
+    workspace.create()
+    draft = workspace.draft
+    draft.root.mkdir(exist_ok=True)
+    for entry in set(draft.root.iterdir()) - {draft.rig_folder, draft.certificate_file, draft.ledger_folder}:
+        remove(entry)
+    _take_over_rig(workspace, source)
+    if workspace.ledger_folder.exists():
+        shutil.copytree(workspace.ledger_folder, draft.ledger_folder, dirs_exist_ok=True)
+    try:
+        yield draft
+    except (GateRefusal, InputError) as refusal:
+        if evidence := _keep_evidence(draft):
+            raise type(refusal)(f"{refusal}\nThe workspace is unchanged. The evidence is in {evidence}") from refusal
+        raise
+
+
+def _take_over_rig(workspace: Workspace, source: Source) -> None:
+    draft = workspace.draft
+    in_draft, in_workspace = (source.grounds_as(folder.source()) for folder in (draft, workspace))
+    # The user may have edited the workspace's rig since the draft copied it.
+    if not in_draft or (in_workspace and draft.rig_hash() != workspace.rig_hash()):
+        remove(draft.source_file)
+        remove(draft.rig_folder)
+        if in_workspace:
+            shutil.copytree(workspace.rig_folder, draft.root / "copy")
+            (draft.root / "copy").rename(draft.rig_folder)
+    if kept := draft.source():
+        write_record(draft.source_file, source.but(looks_rig_hash=kept.looks_rig_hash))
+
+
+def _keep_evidence(draft: Folder) -> Path | None:
+    """Moves the draft out of the workspace, to the system's temporary folder if it has anything to show."""
+    shown = [folder for folder in (draft.rig_folder, draft.rejected_folder) if any(folder.glob("*"))]
+    evidence = Path(tempfile.mkdtemp(prefix="datafarm-refused-")) if shown else None
+    remove(draft.source_file)
+    if evidence:
+        for folder in shown:
+            shutil.move(folder, evidence)
+    remove(draft.root)
+    return evidence

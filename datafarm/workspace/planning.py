@@ -1,0 +1,65 @@
+"""What a command comes to in a workspace. These are the cheap checks: nothing here writes."""
+
+from datafarm.authoring.matching import match_recipe, split_count
+from datafarm.authoring.recipe import Recipe, built_in_recipes, load_recipe
+from datafarm.errors import InputError
+from datafarm.recording.digest import recording_hash
+from datafarm.recording.episode import Recording
+from datafarm.recording.reader import read_recording
+from datafarm.request import Options, Request, overlaid, parse_request, read_options
+from datafarm.workspace.files import write_whole
+from datafarm.workspace.folder import Folder, Plan, Source
+
+
+def merged_request(workspace: Folder, given: Options) -> Request:
+    """What was given, on top of the workspace's `request.yaml`."""
+    stored = _stored(workspace)
+    if given.get("calibration", stored.get("calibration")) != stored.get("calibration") and "calibration" in stored:
+        stored.pop("episode", None)
+    request = parse_request({key: value for key, value in overlaid(stored, given).items() if key != "out"})
+    if request.instruction is None:
+        return request
+    instruction, episodes = split_count(request.instruction)
+    counted = {} if episodes is None or "episodes" in given else {"episodes": episodes}
+    return parse_request(request.model_dump(exclude_unset=True) | {"instruction": instruction} | counted)
+
+
+def save_request(workspace: Folder, request: Request, into: Folder) -> None:
+    """Leaves the user's own file, with its comments, if it says the same. The number of workers is this run's alone."""
+    stored = _stored(workspace)
+    lasting = parse_request(request.model_dump(exclude_unset=True) | {"workers": stored.get("workers")})
+    try:
+        unchanged = parse_request(stored) == lasting
+    except InputError:
+        unchanged = False
+    if not unchanged:
+        write_whole(into.request_file, lasting.to_yaml())
+
+
+def find_source(workspace: Folder, request: Request, reread: bool) -> tuple[Source, Recording | None]:
+    """The recording is read only if asked or needed, so that a workspace can farm on a machine that lacks it."""
+    kept = workspace.source()
+    asked = {"calibration": request.calibration, "episode": request.episode, "hints": request.hints}
+    if kept and not reread and kept == kept.but(**asked) and workspace.has_looks():
+        return kept, None
+    recording = read_recording(request.calibration, request.episode)
+    return Source.model_validate(asked | {"recording_hash": recording_hash(recording)}), recording
+
+
+def make_plan(workspace: Folder, request: Request, own_task: str) -> tuple[Plan, Recipe]:
+    """The workspace's own `recipe/`, with any edits, stays until another is named or its origin changes."""
+    instruction = request.instruction or own_task
+    if not any(character.isalnum() for character in instruction):
+        raise InputError('The recording has no task text. Give the task as a sentence: datafarm run "put the ..."')
+    origin = request.recipe or match_recipe(instruction)
+    earlier = workspace.plan()
+    if earlier and earlier.recipe_origin == origin and workspace.recipe_folder.is_dir():
+        is_folder = origin not in built_in_recipes() and (workspace.root / origin).is_dir()
+        if not is_folder or load_recipe(origin).hash == earlier.recipe_origin_hash:
+            return earlier.but(instruction=instruction, hashes=None), load_recipe(workspace.recipe_folder)
+    recipe = load_recipe(origin)
+    return Plan(instruction=instruction, recipe_origin=origin, recipe_origin_hash=recipe.hash), recipe
+
+
+def _stored(workspace: Folder) -> Options:
+    return read_options(workspace.request_file) if workspace.request_file.exists() else {}

@@ -1,0 +1,163 @@
+"""A command from start to end: cheap checks, then the lock, the server and the workers around the flows."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Literal
+
+from datafarm.admission.recording import measure_recording
+from datafarm.authoring.matching import cast
+from datafarm.errors import DataFarmError, InputError
+from datafarm.flows.server import connected, embedded_server
+from datafarm.progress import Progress, Step
+from datafarm.recording.episode import Recording
+from datafarm.reporting.summary import Summary, summarize
+from datafarm.request import Options, Request, parse_request
+from datafarm.robots.description import describe
+from datafarm.tasks import work
+from datafarm.tasks.pool import cores
+from datafarm.tasks.session import new_session
+from datafarm.workspace.drafting import drafting
+from datafarm.workspace.files import write_record
+from datafarm.workspace.folder import Source
+from datafarm.workspace.generations import delivered
+from datafarm.workspace.job import Job
+from datafarm.workspace.planning import find_source, make_plan, merged_request, save_request
+from datafarm.workspace.store import Store
+from datafarm.workspace.workspace import Workspace
+
+type Goal = Literal["rig", "pilot", "dataset"]
+
+IMPORT_LIMIT_S = 600
+
+
+def reach(goal: Goal, given: Options, progress: Progress, add: int | None = None) -> Summary:
+    """Do whatever the workspace `given["out"]` still lacks for this goal."""
+    if not isinstance(given.get("out"), str) or not given["out"]:
+        raise InputError("No workspace is named. Give a folder for the results with --out.")
+    workspace = Workspace(Path(given["out"]))
+    with workspace.held(), ExitStack() as stack:
+        request = merged_request(workspace, given)
+        command = Command(workspace, request, progress, stack)
+        source, recording = find_source(workspace, request, reread="calibration" in given)
+        set_aside = command.ground(source, recording) if goal == "rig" else command.adapt(source, recording)
+        if add is not None:
+            # Counted from what was delivered, so the same command after a kill comes to the same total.
+            origin = delivered(workspace)
+            total = (len(origin.seeds) if origin else 0) + add
+            request = parse_request(request.model_dump(exclude_unset=True) | {"episodes": total})
+        save_request(workspace, request, workspace)
+        if goal == "dataset":
+            if command.started:
+                progress(summarize(workspace).guesses_text())
+            command.farm(request)
+        return summarize(workspace, set_aside)
+
+
+class Command:
+    """Flows are imported only once they must run: Prefect and Great Expectations take seconds to load."""
+
+    def __init__(self, workspace: Workspace, request: Request, progress: Progress, stack: ExitStack) -> None:
+        self.workspace, self.request, self.progress = workspace, request, progress
+        self._stack = stack
+        self.started = False
+
+    def ground(self, source: Source, recording: Recording | None) -> Path | None:
+        workspace = self.workspace
+        if source.grounds_as(workspace.source()):
+            self._note_place(source)
+            return None
+        self._check(recording)
+        self._start("datafarm.grounding.ground")
+        from datafarm.flows.adapt import ground
+
+        with drafting(workspace, source) as draft:
+            draft.certificate_file.unlink(missing_ok=True)
+            ground(workspace.root, self.request, source)
+        save_request(workspace, self.request, draft)
+        return self._commit(voids=workspace.rig_folder.exists())
+
+    def adapt(self, source: Source, recording: Recording | None) -> Path | None:
+        workspace, request = self.workspace, self.request
+        grounded = source.grounds_as(workspace.source())
+        plan, recipe = make_plan(workspace, request, recording.task if recording else workspace.rig().task)
+        if grounded:
+            cast(workspace.rig(), plan.instruction, request.hints)
+            job = Job.resume(workspace, request) if self._same_instruction(plan.instruction) else None
+            if job and job.recipe.hash == recipe.hash:
+                write_record(workspace.plan_file, plan.but(hashes=job.hashes))
+                self._note_place(source)
+                return None
+        else:
+            self._check(recording)
+        self._start("datafarm.authoring.attempt" if grounded else "datafarm.grounding.ground")
+        from datafarm.flows.adapt import adapt
+
+        with drafting(workspace, source) as draft:
+            write_record(draft.plan_file, plan)
+            recipe.save(draft.recipe_folder)
+            adapt(workspace.root, request, source)
+        save_request(workspace, request, draft)
+        # The pilot ran again exactly if the earlier episodes were made with other hashes.
+        made = workspace.plan_file.exists() or workspace.episodes_folder.exists()
+        earlier = made or (workspace.rig_folder.exists() and not grounded)
+        return self._commit(voids=earlier and draft.episodes_folder.exists())
+
+    def farm(self, request: Request) -> None:
+        workspace = self.workspace
+        origin, seeds = delivered(workspace), tuple(Store(workspace).admitted_seeds()[: request.episodes])
+        if origin and origin.seeds == seeds and len(seeds) == request.episodes and workspace.report_file.exists():
+            return
+        self._start("datafarm.authoring.attempt")
+        from datafarm.flows.farm import farm
+
+        farm(workspace.root, request)
+
+    def _same_instruction(self, instruction: str) -> bool:
+        return (plan := self.workspace.plan()) is not None and plan.instruction == instruction
+
+    def _note_place(self, source: Source) -> None:
+        """The same recording may now be kept somewhere else."""
+        if (kept := self.workspace.source()) and kept != (moved := source.but(looks_rig_hash=kept.looks_rig_hash)):
+            write_record(self.workspace.source_file, moved)
+
+    def _check(self, recording: Recording | None) -> None:
+        assert recording is not None, "a source that is new has been read"
+        self.progress(Step("Checking the recording"))
+        measurements = measure_recording(recording, describe(self.request.robot or recording.robot_type))
+        from datafarm.expectations.gate import run_gate
+
+        run_gate("recording", measurements).require()
+        self.progress(Step("Checking the recording", 1, 1))
+
+    def _start(self, first_stage: str) -> None:
+        if not self.started:
+            self.started = True
+            self._stack.enter_context(machinery(self.request.workers or cores(), self.progress, first_stage))
+
+    def _commit(self, voids: bool) -> Path | None:
+        episodes = len(Store(self.workspace).admitted_seeds())
+        if set_aside := self.workspace.commit(set_aside=voids):
+            self.progress(
+                "The rig, recipe, instruction or renderer changed. What was made before, "
+                f"with its {episodes} episodes, was set aside in {set_aside}"
+            )
+        return set_aside
+
+
+@contextmanager
+def machinery(workers: int, progress: Progress, first_stage: str) -> Iterator[None]:
+    """The server starts, this process loads the flows and a worker loads the first stage, all at once."""
+    progress(Step("Starting Prefect"))
+    with embedded_server() as server, new_session(workers, progress) as session:
+
+        def warm_up() -> None:
+            with suppress(DataFarmError):  # the stage itself will say what is wrong
+                session.pool.run(work.load, first_stage, limit_s=IMPORT_LIMIT_S)
+
+        threading.Thread(target=warm_up).start()
+        work.load("datafarm.flows.adapt")
+        with connected(server):
+            progress(Step("Starting Prefect", 1, 1))
+            yield

@@ -1,0 +1,81 @@
+"""The Prefect server for one command: the one at PREFECT_API_URL, or a private one that ends with the command."""
+
+import os
+import secrets
+import socket
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from datafarm.errors import DataFarmError, InputError
+from datafarm.tasks.children import Child
+
+START_LIMIT_S = 180
+DRAIN_LIMIT_S = 10
+
+
+@dataclass(frozen=True)
+class Embedded:
+    url: str
+    auth: str
+    child: Child
+
+
+@contextmanager
+def embedded_server() -> Iterator[Embedded | None]:
+    """Starts one unless PREFECT_API_URL names a server. It does not wait: requests queue at its socket."""
+    if os.environ.get("PREFECT_API_URL"):
+        yield None
+        return
+    auth = f"datafarm:{secrets.token_urlsafe(32)}"
+    with tempfile.TemporaryDirectory(prefix="datafarm-prefect-", ignore_cleanup_errors=True) as home:
+        # None of the user's own Prefect settings apply to it, least of all their database.
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")} | {
+            "PREFECT_HOME": home,
+            "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{home}/prefect.db",
+            "PREFECT_SERVER_API_AUTH_STRING": auth,
+            "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": "http://127.0.0.1",
+            "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+            "PREFECT_SERVER_UI_ENABLED": "false",
+            "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+        }
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
+            child = Child("datafarm.flows.server_process", listener.fileno(), environment)
+        try:
+            yield Embedded(url, auth, child)
+        finally:
+            child.close()
+
+
+@contextmanager
+def connected(server: Embedded | None) -> Iterator[None]:
+    """Waits until the server answers. Flows that are called inside run on it."""
+    from prefect import get_client
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+    from prefect.settings import temporary_settings
+
+    settings: dict[str, object] = {"api.url": os.environ.get("PREFECT_API_URL"), "results.persist_by_default": False}
+    if server:
+        settings |= {"api.url": server.url, "api.auth_string": server.auth}
+    with temporary_settings(settings):  # type: ignore[arg-type]
+        try:
+            with get_client(sync_client=True, httpx_settings={"timeout": START_LIMIT_S if server else 20}) as client:
+                client.hello().raise_for_status()
+        except Exception as error:
+            if server:
+                raise DataFarmError(
+                    f"The embedded Prefect server did not start: {server.child.last_output()}"
+                ) from error
+            raise InputError(
+                f"The Prefect server at PREFECT_API_URL did not answer ({type(error).__name__}). Start it and check "
+                "PREFECT_API_AUTH_STRING, or unset PREFECT_API_URL to use the embedded one."
+            ) from error
+        try:
+            yield
+        finally:
+            # Prefect sends these in the background, and complains at exit if the server has gone by then.
+            APILogWorker.drain_all(timeout=DRAIN_LIMIT_S, at_exit=False)
+            EventsWorker.drain_all(timeout=DRAIN_LIMIT_S, at_exit=False)
