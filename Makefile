@@ -1,0 +1,35 @@
+UV := .tools/bin/uv
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: demo test lint install pins
+
+demo: $(INSTALLED)
+	$(BIN)/datafarm demo
+
+test: $(INSTALLED)
+	$(BIN)/pytest
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(INSTALLED)
+
+# After a change of dependencies in pyproject.toml. Versions that still fit stay as they are.
+pins: $(UV)
+	$(UV) pip compile --quiet --universal --python-version 3.12 --no-header --no-annotate \
+		pyproject.toml --group dev --output-file infra/pins.txt
+
+$(INSTALLED): pyproject.toml infra/pins.txt $(UV)
+	$(UV) venv --quiet --allow-existing --python 3.12 .venv
+	$(UV) pip install --quiet --compile-bytecode --python .venv --requirements infra/pins.txt --editable .
+	touch $@
+
+# Any Python 3 can install uv. Outside this folder, pyenv does not insist on the one in .python-version.
+$(UV): infra/tools.txt
+	cd / && python3 -m venv "$(CURDIR)/.tools"
+	.tools/bin/python -m pip install --quiet --requirement infra/tools.txt
+	touch $@
