@@ -11,6 +11,7 @@ SUITE = Suite(
         Rule("warnings", "The simulation was unstable", high=0),
         Rule("limit_excess_rad", "An action lies outside its joint's range", high=1e-4),
         Rule("joint_speed_rad_s", "A joint moved too fast", high=2.175),
+        Rule("load_ratio", "A joint was overloaded", high=1),
         Rule("tracking_error_rad", "The arm did not follow its actions", high=0.05),
         Rule("collisions", "The arm or a prop hit something", high=0),
         Rule("penetration_m", "Two bodies sank into each other", high=0.003),

@@ -49,9 +49,9 @@ def _lag(rig: Rig, action: Array, state: Array) -> dict[str, float]:
     """The delay of the actions that best explains the states, and how far they then differ."""
     frames, expected = np.arange(len(action)), max(rig.motion.lag_s * rig.fps, 1)
     delays = np.arange(0, 2 * expected + 2, 0.25)
-    errors = [
-        np.column_stack([np.interp(frames - delay, frames, joint) for joint in action.T]) - state for delay in delays
-    ]
+    given = np.vstack([state[:1], action]).T  # before the first action, the arm was held where it starts
+    known = np.append(-1, frames)
+    errors = [np.column_stack([np.interp(frames - delay, known, joint) for joint in given]) - state for delay in delays]
     best = int(np.argmin([np.square(error).sum() for error in errors]))
     return {
         "lag_frames": float(delays[best]),

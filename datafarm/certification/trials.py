@@ -41,10 +41,8 @@ def workspace(rig: Rig) -> tuple[Array, float]:
     points = []
     for cell in np.ndindex(GRID, GRID):
         standing = region.standing(thing, low + pitch * (np.array(cell) + 0.5), thing.yaw)
-        if not region.objection(standing):
-            joints = planner.over(np.array(standing.position))
-            if joints is not None:
-                points.append(standing.position[:2])
+        if not region.objection(standing) and planner.in_reach(np.array(standing.position)):
+            points.append(standing.position[:2])
     return np.array(points).reshape(-1, 2), len(points) * float(pitch.prod())
 
 

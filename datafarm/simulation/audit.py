@@ -1,9 +1,10 @@
 """What the physics did in a rollout, measured where no recipe can reach. The rollout gate holds the bounds."""
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from datafarm.records import Record
-from datafarm.simulation.physics import Physics
+from datafarm.simulation.physics import SAMPLE_RATE_HZ, Physics
 from datafarm.simulation.scene import Part
 
 SETTLING_S = 0.6
@@ -13,6 +14,8 @@ class Audit(Record):
     limit_excess_rad: float
     """How far an action lay outside its joint's range."""
     joint_speed_rad_s: float
+    load_ratio: float
+    """The greatest effort that a joint kept up for a fifth of a second, over its limit. The arm's weight is left out."""
     penetration_m: float
     collisions: int
     """Instants at which anything touched, other than the hand on a prop, or a prop on a prop or the surface."""
@@ -40,10 +43,12 @@ def audit(physics: Physics) -> Audit:
     forbidden[Part.PROP :, [Part.FINGER_A, Part.FINGER_B, Part.HAND, Part.SURFACE]] = False
     forbidden[Part.PROP :, Part.PROP :] = False
     speeds = np.linalg.norm(qvel[:, scene.robot.model.nv :].reshape(len(samples), -1, 6)[..., :3], axis=-1)
+    loads = physics.servos.loads(np.array([s.controls for s in samples]), np.array([s.qpos for s in samples]), qvel)
     low, high = scene.robot.limits.T
     return Audit(
         limit_excess_rad=np.maximum(low - actions, actions - high).max(initial=0),
         joint_speed_rad_s=np.abs(qvel[:, physics.arm_dofs]).max(),
+        load_ratio=np.abs(uniform_filter1d(loads, SAMPLE_RATE_HZ // 5, axis=0)).max(),
         penetration_m=max(each.depth_m for each in samples),
         collisions=(touching & forbidden & forbidden.T).any(axis=(1, 2)).sum(),
         loose_speed_m_s=speeds[~touching[:, Part.PROP :, : Part.ARM].any(axis=-1)].max(initial=0),

@@ -34,11 +34,13 @@ class Gripper:
     def gap_m(self, joint: float) -> float:
         return float(np.interp(-self.closing * joint, -self.closing * self._joints, self._gaps))
 
-    def holding(self, width_m: float, squeeze: float) -> float:
-        """The target that holds something this wide: past contact by `squeeze`, and at least far enough to grip."""
-        contact = self.joint(width_m)
-        past = max(abs(squeeze), FIRM_SQUEEZE_M / self.gap_per_joint_m)
-        return float(np.clip(contact + self.closing * past, *self._limits))
+    def squeeze(self, recorded: float) -> float:
+        """How far past contact to command the joint: as in the recording, and at least far enough for a firm grip."""
+        return max(abs(recorded), FIRM_SQUEEZE_M / self.gap_per_joint_m)
+
+    def holding(self, width_m: float, recorded_squeeze: float) -> float:
+        """The target that holds something this wide."""
+        return float(np.clip(self.joint(width_m) + self.closing * self.squeeze(recorded_squeeze), *self._limits))
 
     def tool_from_pinch(self, gap_m: float) -> Array:
         """Halfway between the fingertips, with the tool's axes."""

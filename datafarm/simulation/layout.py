@@ -10,10 +10,12 @@ from datafarm.geometry.poses import inverse, transform, upright
 from datafarm.geometry.shapes import DISH_WALL_M, Shape
 from datafarm.records import Array, Record
 from datafarm.rig import Rig, Thing
-from datafarm.simulation.planner import FINGER_ROOM_M, MIN_FINGER_ROOM_M, Planner
+from datafarm.robots.robot import load_robot
+from datafarm.simulation.planner import FINGER_ROOM_M, MIN_FINGER_ROOM_M, Planner, axis_xy
 from datafarm.simulation.scene import Scene
 
 SPACING_M = 0.015
+BASE_ROOM_PER_REACH = 0.21  # kept free around the first joint, for the shoulder to turn in
 PICTURE_MARGIN = 0.02  # of its height
 WORKING_HEIGHT_M = 0.02  # above a prop, the hand must reach and have room
 START_SPREAD_RAD = 0.04
@@ -34,6 +36,8 @@ class Region:
         self.rig = rig
         self._outline = np.array(rig.surface.outline, np.float32)
         self.low, self.high = self._outline.min(axis=0), self._outline.max(axis=0)
+        robot = load_robot(rig.robot)
+        self._axis_xy, self._base_room_m = axis_xy(robot), BASE_ROOM_PER_REACH * robot.description.reach_m
         self._others = [thing for thing in rig.things if thing.role == "other"]
         fixed = [(camera, inverse(camera.mount_from_camera)) for camera in rig.cameras.values() if camera.fixed]
         # A camera that saw neither the object nor the goal in the recording looks at something else.
@@ -56,6 +60,8 @@ class Region:
         corners = _footprint(thing)
         if any(cv2.pointPolygonTest(self._outline, corner, False) < 0 for corner in corners.tolist()):
             return "off the surface"
+        if cv2.pointPolygonTest(corners, self._axis_xy.tolist(), True) > -self._base_room_m:
+            return "too near the robot's base"
         padded = _footprint(thing, SPACING_M)
         if any(cv2.intersectConvexConvex(padded, _footprint(other))[0] > 0 for other in (*self._others, *neighbours)):
             return "too near another thing"
@@ -85,11 +91,15 @@ def scatter(
             return found
         if planner.spare_m(start, poses) < 0:
             return "under the arm"
-        if thing.name in graspable:
-            return None if planner.grasp(len(things) - 1, poses, rng) else "out of reach, or with no room to grasp"
-        above = np.add(thing.position, (0, 0, thing.shape.size_m[2] / 2 + WORKING_HEIGHT_M))
-        joints = planner.over(above, min(4 * FINGER_ROOM_M, planner.gripper.widest_m))
-        return "out of reach" if joints is None or planner.spare_m(joints, poses, len(things) - 1) < 0 else None
+        grasped = thing.name in graspable
+        work = np.add(thing.position, (0, 0, 0 if grasped else thing.shape.size_m[2] / 2 + WORKING_HEIGHT_M))
+        if not planner.in_reach(work):
+            return "out of reach"
+        if grasped:
+            return None if planner.grasp(len(things) - 1, poses, rng) else "with no room to grasp it"
+        joints = planner.over(work, 4 * FINGER_ROOM_M)
+        free = joints is not None and planner.spare_m(joints, poses, len(things) - 1) >= 0
+        return None if free else "with no room for the hand above it"
 
     for _ in range(MAX_LAYOUTS):
         things = list(placed)

@@ -6,12 +6,11 @@ import numpy as np
 from datafarm.errors import InputError
 from datafarm.geometry.poses import pose
 from datafarm.records import Array
-from datafarm.simulation.gripper import gripper_of
 from datafarm.simulation.rollout import Prop, Rollout
 from datafarm.simulation.scene import Part, Scene
+from datafarm.simulation.servos import Servos
 
 MAX_DURATION_S = 120.0
-GRIP_FORCE_N = 20.0
 SAMPLE_RATE_HZ = 60
 LEAD_IN_S = 0.1
 
@@ -24,6 +23,7 @@ class Sample:
         self.rotations: Array = data.xmat.reshape(-1, 3, 3).copy()
         self.qpos: Array = data.qpos.copy()
         self.qvel: Array = data.qvel.copy()
+        self.controls: Array = data.ctrl.copy()
         self.depth_m = -float(data.contact.dist.min(initial=0))
         self.touching: Array = np.zeros((Part.PROP + len(scene.props),) * 2, bool)
         """By `Part`, both ways."""
@@ -54,26 +54,10 @@ class Physics:
         joints = [model.joint(name) for name in scene.robot.joint_names]
         self.joint_addresses = [joint.qposadr[0] for joint in joints]
         self.arm_dofs = [joint.dofadr[0] for joint in joints[:-1]]
-        by_joint = {
-            model.actuator_trnid[index, 0]: index
-            for index in np.flatnonzero(model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT))
-        }
-        arm = [by_joint[joint.id] for joint in joints[:-1]]
-        (gripper,) = set(range(model.nu)) - set(arm)
-        self._servos = [*arm, gripper]
-        # A servo pushes with gain * control - stiffness * position - damping * speed.
-        gain, (stiffness, damping) = (
-            model.actuator_gainprm[self._servos, 0],
-            -model.actuator_biasprm[self._servos, 1:3].T,
-        )
-        self._control_per_position, self._control_per_speed = stiffness / gain, damping / gain
-        model.actuator_ctrllimited[:] = False
-        torque = min(model.actuator_forcerange[gripper, 1], GRIP_FORCE_N * gripper_of(scene.robot).gap_per_joint_m)
-        model.actuator_forcerange[gripper] = -torque, torque
-
+        self.servos = Servos(scene)
         self._data = mujoco.MjData(model)
         self._data.qpos[:] = scene.qpos(start, [prop.base_from_thing for prop in scene.props])
-        self._data.ctrl[self._servos] = start * self._control_per_position
+        self._data.ctrl = self.servos.controls(start, 0 * start)
         mujoco.mj_step(model, self._data, round(LEAD_IN_S / model.opt.timestep))
         self.actions: list[Array] = []
         self.frames = [self._sample()]
@@ -110,10 +94,8 @@ class Physics:
         when = recent - 1 - self.lag_frames + np.arange(steps + 1) / steps
         setpoints = np.column_stack([np.interp(when, np.arange(recent), joint) for joint in history.T])
         speeds = np.diff(setpoints, axis=0) / self.scene.model.opt.timestep
-        controls = np.empty_like(speeds)
-        controls[:, self._servos] = setpoints[1:] * self._control_per_position + speeds * self._control_per_speed
         every = max(round(steps * rig.fps / SAMPLE_RATE_HZ), 1)
-        for index, control in enumerate(controls, 1):
+        for index, control in enumerate(self.servos.controls(setpoints[1:], speeds), 1):
             self._data.ctrl = control
             mujoco.mj_step(self.scene.model, self._data)
             if index % every == 0 or index == steps:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy.interpolate import BSpline
@@ -9,6 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from datafarm.geometry.poses import inverse, pose, upright
 from datafarm.records import Array, Vector3
+from datafarm.robots.robot import Robot
 from datafarm.simulation.clearance import Clearance
 from datafarm.simulation.gripper import gripper_of
 from datafarm.simulation.kinematics import FIRM, LOOSE, Kinematics
@@ -23,6 +25,7 @@ FINGER_ROOM_M = 0.012  # between each open finger and the prop, if the gripper o
 MIN_FINGER_ROOM_M = 0.005
 TIGHT_GRASP_COST_RAD = 1.0  # the wrist turns this much further to avoid a grasp with little room
 DEPTH_PER_REACH = 0.035  # how far below a prop's top the fingers pinch, at most
+SPARE_REACH = 0.035
 MAX_DROP_M = 0.015
 TRANSIT_ROOM_M = 0.015
 
@@ -53,9 +56,7 @@ class Planner:
         self.posture = np.array(scene.rig.motion.grasp[:-1])
         self.kinematics = Kinematics(scene.robot, self.posture)
         self.reach_m = scene.robot.description.reach_m
-        self._axis_xy = scene.robot.link_poses(np.array(scene.rig.motion.grasp))[
-            scene.robot.model.joint(scene.robot.joint_names[0]).bodyid[0], :2, 3
-        ]
+        self._axis_xy = axis_xy(scene.robot)
         recorded = self.kinematics.tool(self.posture)
         self._heading_from_bearing = heading_of(recorded) - self._bearing(recorded[:3, 3])
         level = _pointing_down(recorded[:3, 3], heading_of(recorded), 0)
@@ -70,6 +71,12 @@ class Planner:
         target = _pointing_down(position, self.usual_heading(position), 0)
         arm = self._meet(target, self.gripper.tool_from_pinch(gap_m), (FIRM, FIRM, LOOSE), self.posture, 2)
         return None if arm is None else np.append(arm, self.gripper.joint(gap_m))
+
+    def in_reach(self, position: Array) -> bool:
+        """Whether the arm can work there from above, with some reach to spare."""
+        outward = np.append(position[:2] - self._axis_xy, 0)
+        further = position + outward / max(np.linalg.norm(outward), 1e-9) * SPARE_REACH * self.reach_m
+        return self.over(further) is not None
 
     def moved(self, arm: Array, by: Array, turn_rad: float = 0.0) -> Array:
         """The arm with its tool moved as nearly so as it can be."""
@@ -190,6 +197,13 @@ class Planner:
 
     def _bearing(self, position: Array) -> float:
         return float(np.arctan2(*(position[:2] - self._axis_xy)[::-1]))
+
+
+@cache
+def axis_xy(robot: Robot) -> Array:
+    """Where the arm's first joint stands."""
+    link = robot.model.joint(robot.joint_names[0]).bodyid[0]
+    return robot.link_poses(np.zeros(len(robot.joint_names)))[link, :2, 3]
 
 
 def curve(waypoints: list[Array], count: int) -> Array:

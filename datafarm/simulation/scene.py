@@ -20,7 +20,7 @@ MIN_STEP_RATE_HZ = 180  # at 90 Hz, an SO-101 loses a quarter of its grasps
 DISH_SEGMENTS = 16
 CAMERA_RADIUS_PER_REACH = 0.045  # a wrist camera's housing: 21 mm on an SO-101, 38 mm on a Panda
 # MuJoCo's contacts give way in proportion to force over mass, so a light prop in a firm grip needs hard ones.
-CONTACT = {"solref": (0.006, 1), "solimp": (0.98, 0.999, 0.001, 0.5, 2)}
+CONTACT = {"solref": (0.006, 1), "solimp": (0.96, 0.995, 0.001, 0.5, 2)}
 
 Geom = mujoco.mjtGeom
 
