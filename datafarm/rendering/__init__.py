@@ -1,0 +1,1 @@
+"""From a rollout to its videos."""

@@ -1,0 +1,1 @@
+"""Learns the looks of a rig from its recording, for the `photo` renderer."""

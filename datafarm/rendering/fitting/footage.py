@@ -1,0 +1,132 @@
+"""A sample of the recording's frames, with where everything stood in them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import cv2
+import numpy as np
+
+from datafarm.errors import InputError
+from datafarm.geometry.camera import Camera
+from datafarm.geometry.mesh import Mesh, join
+from datafarm.geometry.poses import inverse, transform
+from datafarm.geometry.raster import Raster, rasterize
+from datafarm.grounding.sightings import Sightings
+from datafarm.recording.episode import Recording
+from datafarm.records import Array
+from datafarm.rendering.backdrops import Dome
+from datafarm.rendering.light import Light
+from datafarm.rendering.shadows import darkness
+from datafarm.rendering.skin import prop_mesh
+from datafarm.rendering.stage import Ground
+from datafarm.rig import Rig, Thing
+from datafarm.robots.robot import Robot, load_robot
+from datafarm.simulation.rollout import Prop, Rollout
+
+FRAMES = 40
+MOST_PIXELS = 1280 * 720
+"""Larger frames are scaled down to this."""
+
+
+@dataclass(frozen=True)
+class Take:
+    """One camera's frames."""
+
+    camera: Camera
+    frames: Array
+    base_from_camera: Array
+    poses: Array
+    """`base_from_body`, (frames, bodies, 4, 4): the robot's links, then the movers."""
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def raster(self, mesh: Mesh, index: int) -> Raster:
+        return rasterize(mesh, inverse(self.base_from_camera[index]) @ self.poses[index], self.camera)
+
+    def px(self, share: float) -> int:
+        """A share of the picture's width."""
+        return max(1, round(share * self.camera.size[0]))
+
+
+@dataclass(frozen=True)
+class Footage:
+    rig: Rig
+    movers: tuple[Thing, ...]
+    """The object and the goal."""
+    rollout: Rollout
+    """The sampled frames, as if simulated, with the movers as props."""
+    exact: Array
+    """(frames, movers)."""
+    takes: dict[str, Take]
+
+    @classmethod
+    def sample(cls, recording: Recording, rig: Rig, sightings: Sightings) -> Self:
+        joints = rig.state_map.to_joints(recording.state)
+        chosen = _spread_out(joints)
+        rollout = replay(rig, joints[chosen], sightings.poses[chosen])
+        poses = np.concatenate([rollout.link_poses, rollout.prop_poses], axis=1)
+        takes = {}
+        for key, camera in rig.cameras.items():
+            scale = min(1, (MOST_PIXELS / np.prod(camera.size)) ** 0.5)
+            size = round(scale * camera.size[0]), round(scale * camera.size[1])
+            numbered = enumerate(recording.clips[key].frames())
+            frames = [cv2.resize(frame, size, interpolation=cv2.INTER_AREA) for at, frame in numbered if at in chosen]
+            if len(frames) < len(chosen):
+                raise InputError(f"The video of {key} ends before its episode does. Copy the dataset again.")
+            eyes = load_robot(rig.robot).camera_poses(camera, rollout.link_poses)
+            takes[key] = Take(camera.resized(*size), np.stack(frames), eyes, poses)
+        moves = np.array([thing.role != "other" for thing in rig.things])
+        movers = tuple(thing for thing in rig.things if thing.role != "other")
+        return cls(rig, movers, rollout, sightings.exact[chosen][:, moves], takes)
+
+    @cached_property
+    def robot(self) -> Robot:
+        return load_robot(self.rig.robot)
+
+    @cached_property
+    def dome(self) -> Dome:
+        return Dome.over(self.rig)
+
+    @property
+    def links(self) -> int:
+        return len(self.robot.links)
+
+    @property
+    def reach_m(self) -> float:
+        return self.robot.description.reach_m
+
+    @cached_property
+    def props(self) -> Mesh:
+        return join([prop_mesh(thing.shape, self.links + i, thing.colour) for i, thing in enumerate(self.movers)])
+
+    def placed(self, mesh: Mesh, index: int) -> Array:
+        """A mesh's vertices in the base frame."""
+        poses = np.concatenate([self.rollout.link_poses[index], self.rollout.prop_poses[index]])
+        return transform(poses[mesh.body], mesh.vertices)
+
+    def shadows(self, take: Take, caster: Mesh, light: Light) -> Array:
+        """(frames, height, width): the factor by which the renderer would darken the surface."""
+        ground = Ground(self.dome, take.camera, self.reach_m)
+        factors = np.empty(take.frames.shape[:3], np.float16)
+        for index in range(len(take)):
+            if index == 0 or not take.camera.fixed:
+                ground.look(take.base_from_camera[index])
+            dark = darkness(self.placed(caster, index), caster.faces, light.lamps, ground.window)
+            factors[index] = ground.on_pixels(ground.shadow(dark))
+        return factors
+
+
+def replay(rig: Rig, joints: Array, thing_poses: Array) -> Rollout:
+    """Frames of the recording as a rollout, for a renderer to rebuild."""
+    moves = np.array([thing.role != "other" for thing in rig.things])
+    props = tuple(Prop(name=t.name, shape=t.shape, colour=t.colour) for t in rig.things if t.role != "other")
+    return Rollout(0, rig.task, joints, joints, load_robot(rig.robot).link_poses(joints), props, thing_poses[:, moves])
+
+
+def _spread_out(joints: Array) -> list[int]:
+    """Frames evenly spaced along the arm's path, so that a long pause does not outvote the rest."""
+    steps = np.linalg.norm(np.diff(joints, axis=0), axis=1)
+    path = np.append(0, np.cumsum(steps + 0.2 * steps.mean() + 1e-9))
+    return sorted(set(np.interp(np.linspace(0, path[-1], FRAMES), path, range(len(path))).round().astype(int).tolist()))

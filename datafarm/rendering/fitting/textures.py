@@ -1,0 +1,107 @@
+"""Paints a mesh with the pixels that a camera saw on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from datafarm.geometry.mesh import Mesh
+from datafarm.geometry.poses import inverse
+from datafarm.records import Array
+from datafarm.rendering.backdrops import sampled
+from datafarm.rendering.fitting.atlas import unwrap
+from datafarm.rendering.fitting.finishes import mirror, unlit
+from datafarm.rendering.fitting.footage import Take
+from datafarm.rendering.fitting.pictures import consensus, levels, shrunk, unlike
+from datafarm.rendering.light import Finish, Light
+from datafarm.rendering.skin import STILL, Skin, corner_normals, unit
+
+TEXEL_PX = 0.8
+RIM, FOREIGN = 0.02, 40
+"""Within this share of the picture's width from the arm's outline, a colour this unlike its part's is background."""
+HEADROOM = 2
+"""Unlit colours can pass 255, so they are stored divided by this."""
+FADE_TEXELS = 3.0
+
+
+@dataclass(frozen=True)
+class View:
+    take: Take
+    index: int
+    gain: Array
+    """What the frame is divided by: (3,), or one for every pixel."""
+    usable: Array
+    """(height, width)."""
+    trust: float = 1.0
+
+
+def painted(mesh: Mesh, views: Sequence[View], light: Light, finish: Finish) -> Skin:
+    """Each texel holds what most of its views agree on, over the colour of its part."""
+    normals = corner_normals(mesh)
+    seen, texel_m = np.zeros(len(mesh.faces) + 1, bool), np.full(len(mesh.part_colours), 0.01)
+    for view in views:
+        found = view.take.raster(mesh, view.index)
+        face = found.face[view.usable & found.mask]
+        seen[face] = True
+        pixel_m = found.depth[view.usable & found.mask] / view.take.camera.focal_px[0]
+        count, total = (np.bincount(mesh.part[face], values, len(texel_m)) for values in (None, pixel_m))
+        texel_m = np.where(count > 0, np.minimum(texel_m, TEXEL_PX * total / np.maximum(count, 1)), texel_m)
+    if not seen.any():
+        return Skin.plain(mesh)
+    atlas = unwrap(mesh, seen[:-1], texel_m)
+    covered = atlas.face >= 0
+    face = atlas.face[covered]
+    body, plain = mesh.face_body[face], mesh.part_colours[mesh.part[face]]
+    normal = unit(normals[face].mean(axis=1))
+
+    stack, weights = np.zeros((len(views), len(face), 3), np.uint8), np.zeros((len(views), len(face)), np.float32)
+    for number, view in enumerate(views):
+        texels, colour, weight, rim = _look(view, mesh, atlas.points, normal, body, light, finish)
+        foreign = rim & (body[texels] != STILL) & (unlike(colour, plain[texels]) > FOREIGN)
+        stack[number, texels], weights[number, texels] = levels(colour / HEADROOM), weight * ~foreign
+    # A thing's shape is only roughly right, so its views do not agree, and the best one must win.
+    sharpness = np.where(body == STILL, 4, 1).astype(np.float32)
+    votes = (weights / (weights.max(axis=0) + 1e-20)) ** sharpness
+    detail, known = np.zeros((*covered.shape, 3), np.float32), np.zeros(covered.shape, np.float32)
+    detail[covered] = HEADROOM * consensus(stack, votes) - plain
+    count = (weights > 0).sum(axis=0)
+    known[covered] = np.where(body == STILL, count > 0, np.minimum(count / 4, 1))
+
+    around = cv2.GaussianBlur(detail * known[..., None], (0, 0), FADE_TEXELS)
+    around /= cv2.GaussianBlur(known, (0, 0), FADE_TEXELS)[..., None] + 0.05
+    detail = known[..., None] * detail + (1 - known[..., None]) * around
+    detail[:2] = 0
+    return Skin(mesh, normals, atlas.texels, detail.round().astype(np.float32))
+
+
+def _look(
+    view: View, mesh: Mesh, points: Array, normals: Array, body: Array, light: Light, finish: Finish
+) -> tuple[Array, Array, Array, Array]:
+    """The texels that a view sees, with their unlit colours, their weights, and whether they are near the outline."""
+    take, eye = view.take, view.take.base_from_camera[view.index]
+    found, camera = take.raster(mesh, view.index), take.camera
+    local, turned = np.empty_like(points), np.empty_like(normals)
+    for link in np.unique(body):
+        camera_from_link, own = inverse(eye) @ take.poses[view.index, link], body == link
+        local[own] = points[own] @ camera_from_link[:3, :3].T + camera_from_link[:3, 3]
+        turned[own] = normals[own] @ camera_from_link[:3, :3].T
+    sight = unit(local)
+    facing = -np.einsum("ij,ij->i", sight, turned)
+    texels = np.flatnonzero((facing > 0.15) & camera.sees(local))
+    pixels, depth = camera.project(local[texels]), local[texels, 2]
+    x, y = np.round(pixels).astype(int).T
+    pixel_m = depth / camera.focal_px[0]
+    visible = np.abs(found.depth[y, x] - depth) < 0.001 + 1.5 * pixel_m / facing[texels]
+    bodies = found.bodies(mesh)
+    arm = bodies > STILL
+    inside = np.where(arm, shrunk(arm, 1), shrunk(~arm, take.px(RIM)))
+    kept = visible & (view.usable & inside)[y, x]
+    texels, pixels, x, y = texels[kept], pixels[kept], x[kept], y[kept]
+
+    picture = (take.frames[view.index] / view.gain).astype(np.float32)
+    where = np.resize(pixels, (len(pixels) // 1000 + 1, 1000, 2)).astype(np.float32)
+    colour = sampled(picture, where, cv2.INTER_CUBIC).reshape(-1, 3)[: len(pixels)]
+    normal = turned[texels] @ eye[:3, :3].T
+    colour = unlit(colour, normal, mirror(sight[texels] @ eye[:3, :3].T, normal), light, finish)
+    return texels, colour, view.trust * facing[texels] / pixel_m[kept], ~shrunk(arm, take.px(RIM))[y, x]

@@ -1,0 +1,117 @@
+"""How a rig looks in each of its cameras, as stored in `rig/looks/`."""
+
+import shutil
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Self
+from zipfile import BadZipFile
+
+import numpy as np
+from PIL import Image
+
+from datafarm.errors import InputError
+from datafarm.geometry.mesh import Mesh
+from datafarm.records import Array, Record, Vector3
+from datafarm.rendering.backdrops import Dome
+from datafarm.rendering.light import Finish, Light
+from datafarm.rendering.skin import Skin
+
+LOOKS_FOLDER, LOOKS_FILE = "looks", "looks.json"
+SKIN_ARRAYS = ("normals", "texels", "detail")
+REFERENCE_TIMES = (0.0, 0.3, 0.6, 1.0)
+"""As shares of the recording's motion."""
+
+
+class Response(Record):
+    """What a camera makes of the scene."""
+
+    colours: dict[str, Vector3] = {}
+    """Of the object's and the goal's lit tops, by name."""
+    shadow_tint: Vector3 = (1, 1, 1)
+    """How much of a shadow each channel takes."""
+    blur_px: float = 0.0
+    noise: float = 0.0
+    """A standard deviation, in levels of 255."""
+    gain: float = 1.0
+    adaptation: float = 0.0
+    """Auto-exposure multiplies a picture by `gain * (128 / its mean) ** adaptation`."""
+
+
+class Settings(Record):
+    dome: Dome
+    light: Light
+    arm: Finish
+    props: Finish
+    responses: dict[str, Response]
+
+
+@dataclass(frozen=True)
+class Looks:
+    settings: Settings
+    caster: Mesh
+    """The moving links, for their shadows."""
+    skins: dict[str, Skin]
+    backdrops: dict[str, Array]
+    """A fixed camera's plate, or a wrist camera's panorama."""
+    references: dict[str, Array]
+    """Real frames of each camera, at the `REFERENCE_TIMES`."""
+
+    def save(self, rig_folder: Path) -> None:
+        folder = rig_folder / LOOKS_FOLDER
+        (folder / LOOKS_FILE).unlink(missing_ok=True)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        np.savez_compressed(folder / "caster.npz", **_arrays(self.caster))  # type: ignore[arg-type]
+        for key, skin in self.skins.items():
+            painted = {name: getattr(skin, name) for name in SKIN_ARRAYS}
+            np.savez_compressed(folder / f"{key}.skin.npz", **_arrays(skin.mesh), **painted)  # type: ignore[arg-type]
+            Image.fromarray(self.backdrops[key]).save(folder / f"{key}.backdrop.png", compress_level=1)
+            for frame, name in zip(self.references[key], reference_files(key), strict=True):
+                Image.fromarray(frame).save(rig_folder / name, compress_level=1)
+        # This file comes last and whole, because it marks the rest as complete.
+        (folder / "looks.partial").write_text(self.settings.model_dump_json(indent=1), encoding="utf-8")
+        (folder / "looks.partial").replace(folder / LOOKS_FILE)
+
+    @classmethod
+    def load(cls, rig_folder: Path) -> Self:
+        folder = rig_folder / LOOKS_FOLDER
+        try:
+            settings = Settings.model_validate_json((folder / LOOKS_FILE).read_bytes())
+            skins = {}
+            for key in settings.responses:
+                with np.load(folder / f"{key}.skin.npz") as stored:
+                    skins[key] = Skin(_mesh(stored), *(stored[name] for name in SKIN_ARRAYS))
+            with np.load(folder / "caster.npz") as stored:
+                caster = _mesh(stored)
+            backdrops = {key: _picture(folder / f"{key}.backdrop.png") for key in skins}
+            references = {
+                key: np.stack([_picture(rig_folder / name) for name in reference_files(key)]) for key in skins
+            }
+        except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
+            raise InputError(
+                f"The rig's looks in {folder} cannot be read ({str(error).splitlines()[0]}). "
+                "Delete that folder and run `datafarm adapt` again."
+            ) from error
+        return cls(settings, caster, skins, backdrops, references)
+
+
+def has_looks(rig_folder: Path) -> bool:
+    return (rig_folder / LOOKS_FOLDER / LOOKS_FILE).is_file()
+
+
+def reference_files(key: str) -> tuple[str, ...]:
+    """Within the rig's folder."""
+    return tuple(f"{LOOKS_FOLDER}/{key}.reference-{number}.png" for number in range(len(REFERENCE_TIMES)))
+
+
+def _arrays(mesh: Mesh) -> dict[str, Array]:
+    return {field.name: getattr(mesh, field.name) for field in fields(Mesh)}
+
+
+def _mesh(stored: np.lib.npyio.NpzFile) -> Mesh:
+    return Mesh(**{field.name: stored[field.name] for field in fields(Mesh)})
+
+
+def _picture(path: Path) -> Array:
+    with Image.open(path) as picture:
+        return np.array(picture.convert("RGB"))

@@ -1,0 +1,103 @@
+"""A mesh with what it takes to paint it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import trimesh
+from scipy import sparse
+
+from datafarm.geometry.camera import Camera
+from datafarm.geometry.mesh import Mesh, join, one_part, shape_mesh
+from datafarm.geometry.poses import transform
+from datafarm.geometry.shapes import Shape
+from datafarm.records import Array
+from datafarm.rig import Rig
+from datafarm.robots.robot import Robot, load_robot
+from datafarm.robots.surface import robot_mesh
+
+STILL = 0
+"""The body of all that never moves: the robot's base and the `other` things."""
+CREASE_RAD = np.radians(40)
+BEVEL_M = 0.0012
+EDGE_M = 0.02
+LENS_CLEARANCE_M = 0.012
+
+
+@dataclass(frozen=True)
+class Skin:
+    mesh: Mesh
+    normals: Array
+    """(faces, 3 corners, 3)."""
+    texels: Array
+    """(faces, 3 corners, 2), in `detail`."""
+    detail: Array
+    """(height, width, 3), added to the colour of the part. Its first two rows are 0, for plain faces."""
+
+    @classmethod
+    def plain(cls, mesh: Mesh) -> Self:
+        texels = np.zeros((len(mesh.faces), 3, 2), np.float32)
+        return cls(mesh, corner_normals(mesh), texels, np.zeros((2, 2, 3), np.float32))
+
+    def with_plain(self, meshes: Sequence[Mesh]) -> Self:
+        skins = [self, *map(self.plain, meshes)]
+        normals, texels = np.vstack([skin.normals for skin in skins]), np.vstack([skin.texels for skin in skins])
+        return type(self)(join([self.mesh, *meshes]), normals, texels, self.detail)
+
+
+def corner_normals(mesh: Mesh) -> Array:
+    """Smooth over curved surfaces, and sharp where faces meet at more than `CREASE_RAD`."""
+    corners = np.arange(mesh.faces.size)
+    touches = sparse.csr_array((np.ones(len(corners), bool), (corners, mesh.faces.ravel())))
+    corner, other = (touches @ touches.T).nonzero()
+    flat = unit(mesh.face_vectors).astype(np.float32)
+    smooth = np.einsum("ij,ij->i", flat[corner // 3], flat[other // 3]) > np.cos(CREASE_RAD)
+    sums = [np.bincount(corner[smooth], axis[other[smooth] // 3], len(corners)) for axis in mesh.face_vectors.T]
+    return unit(np.column_stack(sums)).reshape(-1, 3, 3).astype(np.float32)
+
+
+def unit(vectors: Array) -> Array:
+    return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-20))
+
+
+def prop_mesh(shape: Shape, body: int, colour: Sequence[float]) -> Mesh:
+    """A box gets the slightly rounded edges on which a real one catches the light."""
+    if shape.kind != "box":
+        return shape_mesh(shape, body, colour, EDGE_M)
+    bevel_m = min(BEVEL_M, min(shape.size_m) / 10)
+    corners = trimesh.creation.box(np.array(shape.size_m) - 2 * bevel_m).vertices
+    ball = unit(np.delete(np.indices((3, 3, 3)).reshape(3, -1).T - 1.0, 13, axis=0))
+    hull = trimesh.convex.convex_hull((corners[:, None] + bevel_m * ball).reshape(-1, 3))
+    vertices, faces = trimesh.remesh.subdivide_to_size(hull.vertices, hull.faces, EDGE_M, max_iter=20)[:2]
+    return one_part(vertices, faces, body, colour)
+
+
+def rig_mesh(rig: Rig) -> Mesh:
+    """The robot's parts, then one part for each `other` thing. Bodies are links, or `STILL`."""
+    robot = load_robot(rig.robot)
+    arm = robot_mesh(robot)
+    still = (robot.model.body_weldid == 0)[arm.body]
+    placed = transform(robot.link_poses(np.array(rig.motion.start))[arm.body], arm.vertices)
+    vertices, body = np.where(still[:, None], placed, arm.vertices), np.where(still, STILL, arm.body).astype(np.int32)
+    meshes = [Mesh(vertices, arm.faces, body, arm.part, arm.part_colours)]
+    for thing in rig.things:
+        if thing.role == "other":
+            solid = shape_mesh(thing.shape, STILL, thing.colour, EDGE_M)
+            meshes.append(one_part(transform(thing.base_from_thing, solid.vertices), solid.faces, STILL, thing.colour))
+    return join(meshes)
+
+
+def accessories(robot: Robot) -> Array:
+    """Which links are bolted to the wrist link and carry nothing, like a camera mount. A real arm may lack them."""
+    model, wrist = robot.model, robot.links.index(robot.description.wrist_link)
+    bare = ~np.isin(np.arange(model.nbody), [wrist, *model.body_parentid])
+    return np.asarray(bare & (model.body_weldid == model.body_weldid[wrist]))
+
+
+def near_lens(mesh: Mesh, robot: Robot, camera: Camera) -> Array:
+    """Which faces a wrist camera must not draw: the model's own mount, and those that the real lens sits among."""
+    if camera.fixed:
+        return np.zeros(len(mesh.faces), bool)
+    close = (np.linalg.norm(mesh.vertices - camera.position, axis=1) < LENS_CLEARANCE_M)[mesh.faces].any(axis=1)
+    return np.asarray(accessories(robot)[mesh.face_body] | close & (mesh.face_body == robot.links.index(camera.mount)))

@@ -1,0 +1,57 @@
+"""Writes a rollout's pictures as one H.264 file per camera."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from fractions import Fraction
+from pathlib import Path
+
+import av
+
+from datafarm.records import Array
+from datafarm.rendering.renderer import Renderer
+from datafarm.simulation.rollout import Rollout
+
+GOP = 10
+"""A trainer reads single frames, and decodes up to this many to reach one."""
+CRF = 20
+PRESET = "veryfast"
+BT601, LIMITED_RANGE = 6, 1
+
+
+def pixel_format(size: tuple[int, int]) -> str:
+    """H.264 can halve the colour planes only of a picture with even sides."""
+    return "yuv444p" if size[0] % 2 or size[1] % 2 else "yuv420p"
+
+
+def write_videos(renderer: Renderer, rollout: Rollout, folder: Path) -> None:
+    """As `folder/<camera key>.mp4`."""
+    encode(renderer.frames(rollout), renderer.rig.fps, folder)
+
+
+def encode(frames: Iterable[dict[str, Array]], fps: float, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    rate = Fraction(fps).limit_denominator(1001)
+    streams: dict[str, av.VideoStream] = {}
+    with ExitStack() as files:
+        for index, pictures in enumerate(frames):
+            for key, picture in pictures.items():
+                if key not in streams:
+                    container = files.enter_context(av.open(str((folder / f"{key}.mp4").resolve()), "w"))
+                    streams[key] = _add_stream(container, rate, (picture.shape[1], picture.shape[0]))
+                frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
+                frame.pts, frame.time_base = index, 1 / rate
+                streams[key].container.mux(streams[key].encode(frame))  # type: ignore[union-attr]
+        for stream in streams.values():
+            stream.container.mux(stream.encode())  # type: ignore[union-attr]
+
+
+def _add_stream(container: av.container.OutputContainer, rate: Fraction, size: tuple[int, int]) -> av.VideoStream:
+    # Without B-frames, packets are in picture order and the first is at time 0. One thread makes the bytes repeatable.
+    options = {"crf": str(CRF), "preset": PRESET, "g": str(GOP), "bf": "0", "threads": "1"}
+    stream = container.add_stream("libx264", rate, options)
+    assert isinstance(stream, av.VideoStream)
+    stream.width, stream.height = size
+    stream.pix_fmt = pixel_format(size)
+    # This is how the frames are converted. Players guess otherwise for large pictures unless they are told.
+    stream.codec_context.colorspace, stream.codec_context.color_range = BT601, LIMITED_RANGE
+    return stream
