@@ -22,10 +22,11 @@ install: $(INSTALLED)
 pins: $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.12 --no-header --no-annotate \
 		pyproject.toml --group dev --output-file infra/pins.txt
+	sed -i.marked 's/ ;.*//' infra/pins.txt && rm infra/pins.txt.marked
 
 $(INSTALLED): pyproject.toml infra/pins.txt $(UV)
 	$(UV) venv --quiet --allow-existing --python 3.12 .venv
-	$(UV) pip install --quiet --compile-bytecode --python .venv --requirements infra/pins.txt --editable .
+	$(UV) pip install --quiet --compile-bytecode --python .venv --constraints infra/pins.txt --editable . --group dev
 	touch $@
 
 # Any Python 3 can install uv. Outside this folder, pyenv does not insist on the one in .python-version.

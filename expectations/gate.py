@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from importlib import import_module
 
 import great_expectations as gx
-import great_expectations.expectations as gxe
 import numpy as np
 import pandas as pd
 from great_expectations.core import ExpectationValidationResult
@@ -15,6 +14,8 @@ from great_expectations.data_context.types.base import (
     InMemoryStoreBackendDefaults,
     ProgressBarsConfig,
 )
+from great_expectations.expectations import core as gxe
+from great_expectations.expectations.expectation import Expectation
 
 from datafarm.admission.verdict import Bounds, Verdict
 from datafarm.expectations.suite import Rule, Suite
@@ -49,11 +50,10 @@ def judge(name: str, suite: Suite, frame: pd.DataFrame) -> Verdict:
         shown = []
         for row in rows[:ROWS_SHOWN]:
             label = " ".join(str(frame.at[row, key]) for key in suite.labels if key in frame)
-            shown.append(
-                ": ".join(filter(None, [label, rule and f"{rule.column} is {numbers.at[row, rule.column]:.4g}"]))
-            )
+            value = f"{rule.column} is {numbers.at[row, rule.column]:.4g}" if rule else ""
+            shown.append(": ".join(filter(None, [label, value])))
         more = f"{len(rows) - ROWS_SHOWN} more" if len(rows) > ROWS_SHOWN else ""
-        detail = "; ".join(filter(None, [*shown, more, rule and _allowed(rule)]))
+        detail = "; ".join(filter(None, [*shown, more, _allowed(rule) if rule else ""]))
         causes.append(cause)
         reasons.append(f"{cause}{detail and f' ({detail})'}. {rule.mend if rule else ''}".strip())
         failed_rows.update(rows)
@@ -72,7 +72,7 @@ def judge(name: str, suite: Suite, frame: pd.DataFrame) -> Verdict:
 
 def _validate(suite: Suite, columns: list[str], numbers: pd.DataFrame) -> dict[str, ExpectationValidationResult]:
     # NaN passes a range check and an empty frame passes nearly everything, so these three kinds are always there.
-    checks: list[gxe.Expectation] = [gxe.ExpectTableRowCountToBeBetween(min_value=suite.min_rows, meta={"id": "rows"})]
+    checks: list[Expectation] = [gxe.ExpectTableRowCountToBeBetween(min_value=suite.min_rows, meta={"id": "rows"})]
     for column in columns:
         checks.append(gxe.ExpectColumnToExist(column=column, meta={"id": f"present {column}"}))
         checks.append(gxe.ExpectColumnValuesToNotBeNull(column=column, meta={"id": f"filled {column}"}))

@@ -1,8 +1,9 @@
 """A command from start to end: cheap checks, then the lock, the server and the workers around the flows."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Literal
 
@@ -10,11 +11,12 @@ from datafarm.admission.recording import measure_recording
 from datafarm.authoring.matching import cast
 from datafarm.errors import DataFarmError, InputError
 from datafarm.flows.server import connected, embedded_server
+from datafarm.grounding.values import readings
 from datafarm.progress import Progress, Step
 from datafarm.recording.episode import Recording
 from datafarm.reporting.summary import Summary, summarize
 from datafarm.request import Options, Request, parse_request
-from datafarm.robots.description import describe
+from datafarm.robots.robot import load_robot
 from datafarm.tasks import work
 from datafarm.tasks.pool import cores
 from datafarm.tasks.session import new_session
@@ -29,7 +31,7 @@ from datafarm.workspace.workspace import Workspace
 
 type Goal = Literal["rig", "pilot", "dataset"]
 
-IMPORT_LIMIT_S = 600
+LOAD_LIMIT_S = 3600  # grounding may have a model to download
 
 
 def reach(goal: Goal, given: Options, progress: Progress, add: int | None = None) -> Summary:
@@ -69,7 +71,7 @@ class Command:
             self._note_place(source)
             return None
         self._check(recording)
-        self._start("datafarm.grounding.ground")
+        self._start(work.load_grounding)
         from datafarm.flows.adapt import ground
 
         with drafting(workspace, source) as draft:
@@ -91,7 +93,7 @@ class Command:
                 return None
         else:
             self._check(recording)
-        self._start("datafarm.authoring.attempt" if grounded else "datafarm.grounding.ground")
+        self._start(work.load_simulation if grounded else work.load_grounding)
         from datafarm.flows.adapt import adapt
 
         with drafting(workspace, source) as draft:
@@ -109,7 +111,7 @@ class Command:
         origin, seeds = delivered(workspace), tuple(Store(workspace).admitted_seeds()[: request.episodes])
         if origin and origin.seeds == seeds and len(seeds) == request.episodes and workspace.report_file.exists():
             return
-        self._start("datafarm.authoring.attempt")
+        self._start(work.load_simulation)
         from datafarm.flows.farm import farm
 
         farm(workspace.root, request)
@@ -125,16 +127,18 @@ class Command:
     def _check(self, recording: Recording | None) -> None:
         assert recording is not None, "a source that is new has been read"
         self.progress(Step("Checking the recording"))
-        measurements = measure_recording(recording, describe(self.request.robot or recording.robot_type))
+        robot = load_robot(self.request.robot or recording.robot_type)
+        measurements = measure_recording(recording, robot.description)
+        readings(robot, recording, self.request.units)  # refuses values that fit none of the robot's units
         from datafarm.expectations.gate import run_gate
 
         run_gate("recording", measurements).require()
         self.progress(Step("Checking the recording", 1, 1))
 
-    def _start(self, first_stage: str) -> None:
+    def _start(self, load_stage: Callable[[], None]) -> None:
         if not self.started:
             self.started = True
-            self._stack.enter_context(machinery(self.request.workers or cores(), self.progress, first_stage))
+            self._stack.enter_context(machinery(self.request.workers or cores(), self.progress, load_stage))
 
     def _commit(self, voids: bool) -> Path | None:
         episodes = len(Store(self.workspace).admitted_seeds())
@@ -147,17 +151,19 @@ class Command:
 
 
 @contextmanager
-def machinery(workers: int, progress: Progress, first_stage: str) -> Iterator[None]:
+def machinery(workers: int, progress: Progress, load_stage: Callable[[], None]) -> Iterator[None]:
     """The server starts, this process loads the flows and a worker loads the first stage, all at once."""
-    progress(Step("Starting Prefect"))
+    progress(Step("Starting up"))
     with embedded_server() as server, new_session(workers, progress) as session:
 
         def warm_up() -> None:
             with suppress(DataFarmError):  # the stage itself will say what is wrong
-                session.pool.run(work.load, first_stage, limit_s=IMPORT_LIMIT_S)
+                session.pool.run(load_stage, limit_s=LOAD_LIMIT_S)
 
-        threading.Thread(target=warm_up).start()
-        work.load("datafarm.flows.adapt")
+        warming = threading.Thread(target=warm_up)
+        warming.start()
+        import_module("datafarm.flows.adapt")
         with connected(server):
-            progress(Step("Starting Prefect", 1, 1))
+            warming.join()
+            progress(Step("Starting up", 1, 1))
             yield

@@ -17,7 +17,7 @@ from datafarm.workspace.files import remove, write_record
 from datafarm.workspace.folder import Folder, Source
 from datafarm.workspace.job import Cast
 
-GROUNDING_LIMIT_S = 7200  # it may have a model to download
+GROUNDING_LIMIT_S = 3600
 LOOKS_LIMIT_S = 3600
 TRIALS_LIMIT_S = 1800
 

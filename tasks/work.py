@@ -24,8 +24,13 @@ if TYPE_CHECKING:
 ROLLOUT_FILE = "rollout.npz"
 
 
-def load(module: str) -> None:
-    import_module(module)
+def load_grounding() -> None:
+    import_module("datafarm.grounding.ground")
+    import_module("datafarm.grounding.segmenter").load_segmenter()
+
+
+def load_simulation() -> None:
+    import_module("datafarm.authoring.attempt")
 
 
 def ground_rig(request: Request, folder: Path, gate: Gate, progress: Callable[[str], None]) -> None:

@@ -96,8 +96,8 @@ def _info(layout: Layout, episodes: int, frames: int, tasks: int) -> dict[str, A
     for key, (width, height) in layout.sizes.items():
         video = {"height": height, "width": width, "codec": "h264", "fps": fps, "channels": 3}
         video["pix_fmt"] = pixel_format((width, height))
-        features[key]["info"] = {f"video.{name}": value for name, value in video.items()}
-        features[key]["info"] |= {"has_audio": False, "is_depth_map": False}
+        flags = {"has_audio": False, "is_depth_map": False}
+        features[key]["info"] = {f"video.{name}": value for name, value in video.items()} | flags
     for key in BOOKKEEPING:
         features[key] = {"dtype": "float32" if key == "timestamp" else "int64", "shape": [1], "names": None}
     return {
