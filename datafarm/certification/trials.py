@@ -7,7 +7,7 @@ from datafarm.admission.rollout import measurements
 from datafarm.authoring.attempt import roll_out
 from datafarm.authoring.recipe import Recipe
 from datafarm.records import Array, Record, Vector2
-from datafarm.rig import Rig, Thing
+from datafarm.rig import Rig
 from datafarm.simulation.layout import Region
 from datafarm.simulation.planner import Planner
 from datafarm.simulation.scene import Scene
@@ -35,12 +35,11 @@ def run_trial(rig: Rig, recipe: Recipe, instruction: str, seed: int) -> Trial:
 def workspace(rig: Rig) -> tuple[Array, float]:
     """Grid points where the recording's object is free, in view and in reach from above, and their area in m²."""
     region, planner = Region(rig), Planner(Scene(rig, []))
-    thing: Thing = rig.thing("object") or rig.things[0]
-    low, high = np.maximum(region.low, -1.2 * planner.reach_m), np.minimum(region.high, 1.2 * planner.reach_m)
-    pitch = (high - low) / GRID
+    thing = rig.thing("object") or rig.things[0]
+    pitch = (region.high - region.low) / GRID
     points = []
     for cell in np.ndindex(GRID, GRID):
-        standing = region.standing(thing, low + pitch * (np.array(cell) + 0.5), thing.yaw)
+        standing = region.standing(thing, region.low + pitch * (np.array(cell) + 0.5), thing.yaw)
         if not region.objection(standing) and planner.in_reach(np.array(standing.position)):
             points.append(standing.position[:2])
     return np.array(points).reshape(-1, 2), len(points) * float(pitch.prod())

@@ -1,4 +1,4 @@
-"""How near a posture comes to touching something."""
+"""How near a posture comes to touching something, and what it hides."""
 
 import copy
 
@@ -41,11 +41,20 @@ class Clearance:
             needed[: Part.ARM, Part.PROP + held] = -np.inf
             needed[Part.SURFACE :, Part.PROP + held] = needed[Part.PROP + held, Part.SURFACE :] = 0
             needed[Part.OBSTACLE, Part.PROP + held] = ROOM_TO_SURFACE_M
-        self._data.qpos[:] = self._scene.qpos(joints, base_from_props)
-        mujoco.mj_kinematics(self._model, self._data)
+        self._arrange(joints, base_from_props)
         mujoco.mj_collision(self._model, self._data)
         first, second = np.sort(self._scene.geom_part[self._data.contact.geom], axis=1).T
         distance = self._data.contact.dist
         # Links pass close to each other by design, so only their overlap counts.
         overlap = distance[(second < Part.SURFACE) & (distance < 0)]
         return float(np.concatenate([distance - needed[first, second], overlap]).min(initial=LOOKOUT_M))
+
+    def hidden(self, joints: Array, base_from_props: Array, prop: int, eye: Array) -> bool:
+        """Whether something else stands between the eye and the prop's centre."""
+        self._arrange(joints, base_from_props)
+        centre, own = base_from_props[prop, :3, 3], self._scene.first_prop + prop
+        return bool(0 <= mujoco.mj_ray(self._model, self._data, centre, eye - centre, None, True, own, None) < 1)
+
+    def _arrange(self, joints: Array, base_from_props: Array) -> None:
+        self._data.qpos[:] = self._scene.qpos(joints, base_from_props)
+        mujoco.mj_kinematics(self._model, self._data)

@@ -1,5 +1,6 @@
 """Where props may stand and where the arm starts."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 import cv2
@@ -16,11 +17,12 @@ from datafarm.simulation.scene import Scene
 
 SPACING_M = 0.015
 BASE_ROOM_PER_REACH = 0.21  # kept free around the first joint, for the shoulder to turn in
+MAX_DISTANCE_PER_REACH = 1.1
 PICTURE_MARGIN = 0.02  # of its height
 WORKING_HEIGHT_M = 0.02  # above a prop, the hand must reach and have room
 START_SPREAD_RAD = 0.04
 MAX_START_SHIFT = 0.35  # of the way to the recorded grasp
-MAX_LAYOUTS, MAX_DRAWS = 40, 300
+MAX_DRAWS, MAX_ARM_TESTS, MISSES_BEFORE_RESTART = 20_000, 600, 200
 
 
 class Layout(Record):
@@ -35,14 +37,17 @@ class Region:
     def __init__(self, rig: Rig) -> None:
         self.rig = rig
         self._outline = np.array(rig.surface.outline, np.float32)
-        self.low, self.high = self._outline.min(axis=0), self._outline.max(axis=0)
         robot = load_robot(rig.robot)
         self._axis_xy, self._base_room_m = axis_xy(robot), BASE_ROOM_PER_REACH * robot.description.reach_m
+        furthest = MAX_DISTANCE_PER_REACH * robot.description.reach_m
+        self.low, self.high = np.clip([self._outline.min(axis=0), self._outline.max(axis=0)], -furthest, furthest)
+        """Corners of a box around it."""
         self._others = [thing for thing in rig.things if thing.role == "other"]
         fixed = [(camera, inverse(camera.mount_from_camera)) for camera in rig.cameras.values() if camera.fixed]
         # A camera that saw neither the object nor the goal in the recording looks at something else.
         recorded = np.array([thing.position for thing in rig.things if thing.role != "other"]).reshape(-1, 3)
         self._views = [view for view in fixed if view[0].sees(transform(view[1], recorded)).any()] or fixed
+        self.eyes = [np.array(camera.position) for camera, _ in self._views]
 
     def standing(self, thing: Thing, xy: Array, yaw: float) -> Thing:
         position = (float(xy[0]), float(xy[1]), self.rig.surface.height_m + thing.shape.size_m[2] / 2)
@@ -81,44 +86,48 @@ def scatter(
                 f"The {thing.name} is {min(thing.shape.size_m[:2]) * 1000:.0f} mm across, too wide for a gripper that "
                 f"opens to {planner.gripper.widest_m * 1000:.0f} mm. Correct its size in request.yaml, or move another."
             )
-    start = usual_start(planner)
-    objections: list[str] = []
-
-    def objection(things: list[Thing]) -> str | None:
-        """To the last of them."""
-        thing, poses = things[-1], _poses(planner.scene, things)
-        if found := region.objection(thing, things[:-1]):
-            return found
-        if planner.spare_m(start, poses) < 0:
-            return "under the arm"
-        grasped = thing.name in graspable
-        work = np.add(thing.position, (0, 0, 0 if grasped else thing.shape.size_m[2] / 2 + WORKING_HEIGHT_M))
-        if not planner.in_reach(work):
-            return "out of reach"
-        if grasped:
-            return None if planner.grasp(len(things) - 1, poses, rng) else "with no room to grasp it"
-        joints = planner.over(work, 4 * FINGER_ROOM_M)
-        free = joints is not None and planner.spare_m(joints, poses, len(things) - 1) >= 0
-        return None if free else "with no room for the hand above it"
-
-    for _ in range(MAX_LAYOUTS):
-        things = list(placed)
-        for thing in loose:
-            for _ in range(MAX_DRAWS):
-                drawn = region.standing(thing, rng.uniform(region.low, region.high), rng.uniform(-np.pi, np.pi))
-                if not (found := objection([*things, drawn])):
-                    things.append(drawn)
-                    break
-                objections.append(f"the {thing.name} was {found}")
-            else:
-                break
-        else:
+    start, things = usual_start(planner), list(placed)
+    objections = {thing.name: Counter[str]() for thing in loose}
+    misses = arm_tests = 0
+    for _ in range(MAX_DRAWS):
+        if len(things) == len(placed) + len(loose):
             return things[len(placed) :]
-    commonest = max(dict.fromkeys(objections), key=objections.count)
+        thing = loose[len(things) - len(placed)]
+        drawn = region.standing(thing, rng.uniform(region.low, region.high), rng.uniform(-np.pi, np.pi))
+        if not (objection := region.objection(drawn, things)):
+            if (arm_tests := arm_tests + 1) > MAX_ARM_TESTS:
+                break
+            objection = _arm_objection(planner, region, start, [*things, drawn], thing.name in graspable, rng)
+        if not objection:
+            things, misses = [*things, drawn], 0
+            continue
+        objections[thing.name][objection] += 1
+        if (misses := misses + 1) == MISSES_BEFORE_RESTART:  # those before it may have taken the only room
+            things, misses = list(placed), 0
+    name, counts = max(objections.items(), key=lambda item: item[1].total())
+    shares = "; ".join(f"{count / counts.total():.0%} {objection}" for objection, count in counts.most_common())
     raise InputError(
-        f"There is no room for the task: in {objections.count(commonest) / len(objections):.0%} of the spots tried, "
-        f"{commonest}. Record again with more free surface in the arm's reach and in every camera's view."
+        f"There is no room for the {name} (of the spots tried: {shares}). Check the rig's guesses, or record again "
+        "with more free surface in the arm's reach and in every camera's view."
     )
+
+
+def _arm_objection(
+    planner: Planner, region: Region, start: Array, things: list[Thing], grasped: bool, rng: np.random.Generator
+) -> str | None:
+    """Why the arm cannot work on the last of these things."""
+    thing, index, poses = things[-1], len(things) - 1, _poses(planner.scene, things)
+    if planner.spare_m(start, poses) < 0:
+        return "under the arm"
+    if region.eyes and all(planner.clearance.hidden(start, poses, index, eye) for eye in region.eyes):
+        return "hidden from the fixed cameras"
+    work = np.add(thing.position, (0, 0, 0 if grasped else thing.shape.size_m[2] / 2 + WORKING_HEIGHT_M))
+    if not planner.in_reach(work):
+        return "out of reach"
+    if grasped:
+        return None if planner.grasp(index, poses, rng) else "with no room to grasp it"
+    joints = planner.over(work, 4 * FINGER_ROOM_M)
+    return None if joints is not None and planner.spare_m(joints, poses, index) >= 0 else "with no room for the hand"
 
 
 def usual_start(planner: Planner) -> Array:

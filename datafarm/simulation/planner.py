@@ -96,7 +96,8 @@ class Planner:
         shape, centre = self.scene.props[prop].shape, props[prop, :3, 3]
         size = np.array(shape.size_m)
         half_height = size[2] / 2 if shape.kind == "sphere" else np.abs(props[prop, 2, :3]) @ size / 2
-        lowest = 0 if shape.kind == "sphere" else max(half_height - DEPTH_PER_REACH * self.reach_m, 0)
+        # A ball pinched above its middle shoots out downwards.
+        lowest = -0.15 * half_height if shape.kind == "sphere" else max(half_height - DEPTH_PER_REACH * self.reach_m, 0)
         usual_gap = self.gripper.gap_m(self.scene.rig.motion.gripper_open) * rng.uniform(0.92, 1.02)
         for heading, width, length in self._sides(prop, props[prop], rng):
             roomy = min(max(usual_gap, width + 2 * FINGER_ROOM_M), self.gripper.widest_m)

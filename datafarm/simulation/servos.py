@@ -7,6 +7,7 @@ from datafarm.records import Array
 from datafarm.simulation.gripper import gripper_of
 from datafarm.simulation.scene import Scene
 
+GIVE_RAD = 0.04  # how far an arm joint yields under its greatest effort
 GRIP_FORCE_N = 20.0
 MAX_SPRINGY_SQUEEZE_RAD = 0.15  # a longer squeeze meets the force limit, so that the fingers stay stiff enough
 
@@ -29,6 +30,7 @@ class Servos:
         # A stiff servo that meets its limit chatters from step to step, so the audit holds the arm's limits instead.
         self._limits = model.actuator_forcerange[self._arm, 1].copy()
         model.actuator_forcelimited[self._arm] = False
+        model.actuator_biasprm[self._arm, 1] = -self._limits / GIVE_RAD
 
         torque = min(GRIP_FORCE_N * gripper.gap_per_joint_m, model.actuator_forcerange[fingers, 1])
         stiffness = torque / min(gripper.squeeze(scene.rig.motion.squeeze), MAX_SPRINGY_SQUEEZE_RAD)

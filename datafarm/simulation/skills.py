@@ -11,7 +11,7 @@ from datafarm.rig import Rig
 from datafarm.simulation.physics import Physics
 from datafarm.simulation.planner import Hold, Pinch, Planner, curve, heading_of, wrapped
 
-TOOL_SPEEDS_M_S = (0.03, 0.5)
+TOOL_SPEEDS_M_S = (0.03, 0.35)
 MAX_JOINT_SPEED_RAD_S = 1.8  # below a Panda's limit of 2.175
 JOINT_SPEED_PER_TOOL_SPEED = 7.0  # in reaches per second: a slow arm also turns its wrist slowly
 SPEED_UP_S, SLOW_DOWN_S = 0.25, 0.45
@@ -183,7 +183,7 @@ class Skills:
         rest = actions[half:]
         if correction:
             rest = rest + np.outer(_eased(np.arange(1, len(rest) + 1) / len(rest) * 1.3), correction())
-        for action in rest:
+        for action in np.clip(rest, *self._physics.scene.robot.limits.T):
             self._physics.step(action)
 
     def _name(self, prop: int) -> str:
