@@ -17,6 +17,8 @@ gripper:
     robotiq_left_spring_link_joint: 1
     robotiq_right_follower_joint: -1
     robotiq_left_follower_joint: -1
+    robotiq_right_coupler_joint: 0
+    robotiq_left_coupler_joint: 0
   fingertips:
     robotiq_right_pad: [0, -0.0066, 0.028]
     robotiq_left_pad: [0, -0.0066, 0.028]

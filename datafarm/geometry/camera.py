@@ -23,6 +23,8 @@ class Camera(Labelled):
     centre_px: Vector2
     distortion: float = 0.0
     """OpenCV's k1."""
+    lag_s: float = 0.0
+    """By which the recording's video trailed its state. Farmed video has none."""
 
     @property
     def fixed(self) -> bool:

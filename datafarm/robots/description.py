@@ -64,6 +64,8 @@ class Units(Record):
 
     scale: tuple[float, ...]
     offset: tuple[float, ...]
+    largest: float | None = None
+    """No value in these units is larger."""
 
 
 class Description(Record):

@@ -22,6 +22,10 @@ class Robot:
         self.limits: Array = np.array([self.model.joint(name).range for name in self.joint_names])
         self.hand: Array = np.array(self.links) == description.wrist_link
         """Which links are the wrist link or lie beyond it."""
+        self.fingers: Array = np.isin(self.links, [description.tool.link, *description.gripper.fingertips])
+        """Which links make up the gripper itself, without what is bolted to it."""
+        for name in (description.gripper.joint, *description.gripper.followers):
+            self.fingers[self.model.joint(name).bodyid[0]] = True
         for link, parent in enumerate(self.model.body_parentid):
             self.hand[link] |= self.hand[parent]
         tool = description.tool

@@ -28,6 +28,12 @@ def robot_mesh(robot: Robot) -> Mesh:
     return join([_part(robot, geom) for geom in visual])
 
 
+@cache
+def gripper_mesh(robot: Robot) -> Mesh:
+    mesh = robot_mesh(robot)
+    return mesh.select(robot.fingers[mesh.face_body])
+
+
 def _part(robot: Robot, geom: int) -> Mesh:
     model = robot.model
     coarsest = COARSEST_HAND if robot.hand[model.geom_bodyid[geom]] else COARSEST_ARM

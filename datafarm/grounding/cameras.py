@@ -1,0 +1,102 @@
+"""All of a recording's cameras, and the reading of its joint values that they bear out."""
+
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from datafarm.errors import InputError
+from datafarm.geometry.camera import BASE
+from datafarm.grounding.arm import ARM, Arm
+from datafarm.grounding.arm_outline import ArmOutline, Evidence, align, outline_frames
+from datafarm.grounding.edges import EdgeFinder
+from datafarm.grounding.fixed_camera import FixedFit
+from datafarm.grounding.fixed_search import search_fixed
+from datafarm.grounding.flow import FLOW_SIDE_PX, Flow, measure_flow
+from datafarm.grounding.footage import Footage, lab, load_footage
+from datafarm.grounding.solver import Term, Values
+from datafarm.grounding.tracks import Tracks, track_term
+from datafarm.grounding.view import View
+from datafarm.grounding.wrist_camera import WristFit
+from datafarm.recording.episode import Clip
+from datafarm.records import Array
+
+FRAMES = 20
+CLEAR_LEAD = 0.02
+"""By how much one system of units must fit the outline better than the next."""
+
+
+@dataclass(frozen=True)
+class Cameras:
+    arm: Arm
+    views: tuple[View, ...]
+    values: Values
+    tracks: dict[str, Tracks]
+    """By the key of each wrist camera."""
+
+    def refined(
+        self, height_m: float, evidence: list[Evidence], terms: list[Term], free: list[str], reaches: list[float]
+    ) -> "Cameras":
+        """Fit all cameras and the joint zeros together, along with any other evidence and unknowns."""
+        arm, views = self.arm, self.views
+        outlines = [ArmOutline(arm, EdgeFinder(view, outline_frames(arm, view, FRAMES)[0])) for view in views]
+        tracks = [track_term(arm, view, self.tracks[view.key], height_m) for view in views if view.key in self.tracks]
+        priors = [arm.prior, *(view.nearest_prior(self.values) for view in views)]
+        blocks = [ARM, *(view.block for view in views), *free]
+        values = align(self.values, [*outlines, *evidence], [*tracks, *priors, *terms], blocks, reaches)
+        return replace(self, values=values)
+
+
+def watch(arm: Arm, key: str, clip: Clip) -> tuple[View, Flow]:
+    footage = load_footage(clip)
+    flow = measure_flow(arm, footage)
+    return View(key, footage, BASE if _stands_still(footage, flow) else arm.robot.description.wrist_link), flow
+
+
+def _stands_still(footage: Footage, flow: Flow) -> bool:
+    """A fixed camera keeps most of its edges in place, and little of its picture flows."""
+
+    def edges(picture: Array) -> Array:
+        small = lab(cv2.resize(picture, footage.size_at(160), interpolation=cv2.INTER_AREA))[..., 0]
+        return np.asarray(np.hypot(*np.gradient(cv2.GaussianBlur(small, (0, 0), 1))) + 1e-6)
+
+    usual = edges(footage.median)
+    kept = [np.minimum(usual, now).sum() / now.sum() for now in map(edges, footage.frames[flow.pairs[:, 0]])]
+    flowing = (np.linalg.norm(flow.vectors, axis=-1) * FLOW_SIDE_PX > 0.5).mean(axis=(1, 2))
+    return bool(np.median(kept) - np.median(flowing) > 0.2)
+
+
+def fit_fixed(arms: list[Arm], views: list[View], flows: dict[str, Flow], pool: Executor) -> tuple[Cameras, bool]:
+    """The fixed cameras, and whether the pictures clearly chose among the systems of units."""
+    if not views:
+        raise InputError(
+            "Every camera of this recording moves. Record again with at least one fixed camera that sees the arm."
+        )
+    arm = arms[0]
+    fits = [FixedFit(arm, view) for view in views]
+    starts = list(pool.map(lambda view: search_fixed(arm, view, flows[view.key]), views))
+    found = [fit.best(arm, each, pool) for fit, each in zip(fits, starts, strict=True)]
+    clear = True
+    if len(arms) > 1:
+        fit, values = max(zip(fits, found, strict=True), key=lambda pair: pair[0].score(arm, pair[1]))
+        arm, clear = _best_reading(arms, fit, values, pool)
+        if arm is not arms[0]:
+            again = ([*each[:1], values[fit.view.block]] for fit, each, values in zip(fits, starts, found, strict=True))
+            found = [fit.best(arm, each, pool) for fit, each in zip(fits, again, strict=True)]
+    blocks = {view.block: values[view.block] for view, values in zip(views, found, strict=True)}
+    zeros = {ARM: np.mean([values[ARM] for values in found], axis=0)}
+    return Cameras(arm, tuple(views), blocks | zeros, {}).refined(0, [], [], [], [4, 2]), clear
+
+
+def _best_reading(arms: list[Arm], fit: FixedFit, values: Values, pool: Executor) -> tuple[Arm, bool]:
+    scores = list(pool.map(lambda arm: fit.score(arm, fit.refined(arm, values | arm.uncorrected)), arms))
+    best = arms[int(np.argmax(scores))]
+    rivals = [score for score, arm in zip(scores, arms, strict=True) if arm.units != best.units]
+    return best, max(scores) - max(rivals, default=0) > CLEAR_LEAD
+
+
+def add_wrist(cameras: Cameras, view: View, free: Array, height_m: float) -> Cameras:
+    fit = WristFit(cameras.arm, view, free, height_m)
+    values = cameras.values | {view.block: fit.best(cameras.values)[view.block]}
+    return Cameras(cameras.arm, (*cameras.views, view), values, cameras.tracks | {view.key: fit.tracks})

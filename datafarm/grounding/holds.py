@@ -1,0 +1,44 @@
+"""When the gripper carried something."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.signal import find_peaks
+
+from datafarm.errors import InputError
+from datafarm.records import Array
+from datafarm.robots.robot import Robot
+
+LEAST_CLOSING_M, LEAST_GAP_M, FLAT_M = 0.004, 0.007, 0.002
+LEAST_CARRY_M = 0.015
+
+
+@dataclass(frozen=True)
+class Hold:
+    first: int
+    last: int
+    """Rows of the recording."""
+    gap_m: float
+
+
+def holding(holds: list[Hold], rows: Array, margin: float = 0) -> Array:
+    """Which of these rows fall in a hold, or within `margin` rows of one."""
+    return np.asarray(np.any([(hold.first - margin <= rows) & (rows <= hold.last + margin) for hold in holds], axis=0))
+
+
+def find_holds(robot: Robot, link_poses: Array) -> list[Hold]:
+    """Stretches in which the fingers stopped short of each other, the hand moved, and then they opened again."""
+    gap, tool = robot.finger_gap(link_poses), robot.tool_poses(link_poses)[:, :3, 3]
+    holds: list[Hold] = []
+    for row in find_peaks(-gap, prominence=LEAST_CLOSING_M)[0]:
+        apart = np.flatnonzero(gap > gap[row] + FLAT_M)
+        first, last = int(apart[apart < row][-1]) + 1, int(apart[apart > row][0]) - 1
+        carried = np.linalg.norm(tool[first : last + 1] - tool[first], axis=1).max()
+        if gap[row] > LEAST_GAP_M and carried > LEAST_CARRY_M and not (holds and holds[-1].first == first):
+            holds.append(Hold(first, last, float(np.median(gap[first : last + 1]))))
+    if not holds:
+        raise InputError(
+            "The gripper never carries anything and lets go of it in this recording, so the object and the surface "
+            "cannot be found. Record the robot picking the object up and setting it down."
+        )
+    return holds

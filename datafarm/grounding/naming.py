@@ -1,0 +1,91 @@
+"""From fitted solids to the rig's things, and the list of guesses that the user should check."""
+
+from typing import Literal
+
+import numpy as np
+
+from datafarm.colours import colour_name
+from datafarm.geometry.shapes import Shape
+from datafarm.grounding.hints import Hints, ThingHint
+from datafarm.grounding.roles import Roles
+from datafarm.grounding.solids import Solid
+from datafarm.grounding.solver import Values
+from datafarm.records import FITTED, MEASURED, Label, assumed
+from datafarm.rig import Guess, Rig, Thing
+
+DENSITY_KG_M3 = (300.0, 800.0)
+"""From hollow plastic to hardwood."""
+DISH_KG_M2 = (3.0, 9.0)
+"""Per area covered: from thin plastic to china."""
+FRICTION = (0.5, 1.0)
+
+
+def name_things(roles: Roles, values: Values, hints: Hints) -> tuple[Thing, ...]:
+    """In the order of `Roles.solids`."""
+    things = [_thing(roles.object, "object", values, hints.object)]
+    things += [_thing(roles.goal, "goal", values, hints.goal)] if roles.goal else []
+    things += [_thing(solid, "other", values, ThingHint()) for solid in roles.others]
+    names = [thing.name for thing in things]
+    repeats = [names[:index].count(name) for index, name in enumerate(names)]
+    return tuple(t.but(name=f"{t.name} {n + 1}") if n else t for t, n in zip(things, repeats, strict=True))
+
+
+def _thing(solid: Solid, role: Literal["object", "goal", "other"], values: Values, hint: ThingHint) -> Thing:
+    shape, pose = solid.shape(values), solid.pose(values)
+    red, green, blue = solid.colour.round().astype(int).tolist()
+    mass = _mass_range(shape)
+    labels: dict[str, Label] = {
+        "shape": MEASURED if hint.size_m else FITTED,
+        "position": FITTED,
+        "yaw": FITTED,
+        "colour": MEASURED,
+        "mass_kg": MEASURED if hint.mass_kg else assumed(*mass),
+        "friction": assumed(*FRICTION),
+    }
+    return Thing(
+        name=hint.name or f"{colour_name((red, green, blue))} {_noun(shape)}",
+        role=role,
+        shape=shape,
+        position=tuple(pose[:3, 3]),
+        yaw=np.arctan2(pose[1, 0], pose[0, 0]),
+        colour=(red, green, blue),
+        mass_kg=hint.mass_kg or np.mean(mass),
+        friction=np.mean(FRICTION),
+        labels=labels,
+    )
+
+
+def _mass_range(shape: Shape) -> tuple[float, float]:
+    x, y, z = shape.size_m
+    if shape.kind == "dish":
+        return DISH_KG_M2[0] * np.pi / 4 * x * y, DISH_KG_M2[1] * np.pi / 4 * x * y
+    volume = x * y * z * {"box": 1, "cylinder": np.pi / 4, "sphere": np.pi / 6}[shape.kind]
+    return DENSITY_KG_M3[0] * volume, DENSITY_KG_M3[1] * volume
+
+
+def _noun(shape: Shape) -> str:
+    if shape.kind == "dish":
+        depth = shape.size_m[2] / shape.size_m[0]
+        return "plate" if depth < 0.2 else "bowl" if depth < 0.8 else "cup"
+    return {"box": "block", "cylinder": "cylinder", "sphere": "ball"}[shape.kind]
+
+
+def list_guesses(rig: Rig) -> tuple[Guess, ...]:
+    guesses = [Guess(key="units", finding=f"The {rig.robot}'s joint values are in {rig.units}.")]
+    carried, goal = rig.thing("object"), rig.thing("goal")
+    for thing in filter(None, (carried, goal)):
+        size = " x ".join(f"{1000 * side:.0f}" for side in thing.shape.size_m)
+        guesses += [
+            Guess(key=f"{thing.role}.at", finding=f"The {thing.role} is the {thing.name}."),
+            Guess(key=f"{thing.role}.shape", finding=f"The {thing.name} is a {thing.shape.kind}."),
+            Guess(key=f"{thing.role}.size_m", finding=f"The {thing.name} measures {size} mm."),
+        ]
+    if goal is None:
+        guesses.append(Guess(key="goal.at", finding="There is no goal: the object was set down on the surface."))
+    width, depth = 100 * np.ptp(rig.surface.outline, axis=0)
+    others = ", ".join(thing.name for thing in rig.things if thing.role == "other") or "nothing"
+    return (
+        *guesses,
+        Guess(key="surface_height_m", finding=f"The surface is at {1000 * rig.surface.height_m:.0f} mm from the base."),
+        Guess(key="surface_outline", finding=f"Layouts use {width:.0f} x {depth:.0f} cm of it, clear of: {others}."),
+    )

@@ -1,0 +1,66 @@
+"""Measurements for the grounding gates."""
+
+import numpy as np
+import pandas as pd
+
+from datafarm.grounding.arm_outline import ArmOutline, outline_frames
+from datafarm.grounding.cameras import FRAMES, Cameras
+from datafarm.grounding.edges import EdgeFinder
+from datafarm.grounding.flow import Flow, FlowMatch
+from datafarm.grounding.holds import Hold
+from datafarm.grounding.roles import Roles
+from datafarm.grounding.solids import SURFACE
+from datafarm.grounding.things import WorkArea
+from datafarm.grounding.tracks import track_misses
+from datafarm.grounding.view import View
+from datafarm.records import Vector2
+
+TRACK_MISS = 2.0
+"""In `Footage.px`."""
+
+
+def measure_cameras(cameras: Cameras, flows: dict[str, Flow]) -> pd.DataFrame:
+    """A row per camera. The outline is scored on frames that the final fit did not use."""
+    arm, values = cameras.arm, cameras.values
+    rows = []
+    for view in cameras.views:
+        held_out = EdgeFinder(view, outline_frames(arm, view, FRAMES)[1])
+        rows.append(
+            {
+                "camera": view.key,
+                "outline_agreement": ArmOutline(arm, held_out).agreement(values),
+                "motion_explained": _motion_explained(cameras, view, flows[view.key]),
+                "lag_s": view.camera(values).lag_s,
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def _motion_explained(cameras: Cameras, view: View, flow: Flow) -> float:
+    arm, values, camera = cameras.arm, cameras.values, view.camera(cameras.values)
+    if view.fixed:
+        match = FlowMatch(arm, values, view.footage, flow, cells=56, points=3000)
+        fx, fy = camera.focal_px
+        return match(camera.mount_from_camera[:3, :3], np.array(camera.position), fx / camera.size[0], fy / fx)
+    misses = np.linalg.norm(track_misses(arm, view, cameras.tracks[view.key], values, values[SURFACE][0]), axis=-1)
+    return float((misses.mean(axis=1) < TRACK_MISS * view.footage.px).sum() / max(len(misses), 1))
+
+
+def measure_things(
+    cameras: Cameras, roles: Roles, holds: list[Hold], area: WorkArea, outline: tuple[Vector2, ...]
+) -> pd.DataFrame:
+    """A row each for the object and the goal."""
+    values, size = cameras.values, roles.object.size(cameras.values)
+    gap_m = holds[0].gap_m
+    x, y = np.transpose(outline)
+    shared = {
+        # The gripper may hold it across any side, or skewed.
+        "grip_misfit_m": max(size.min() - gap_m, gap_m - np.linalg.norm(size), 0),
+        "grip_above_object_m": area.pick[2] - values[SURFACE][0] - size[2],
+        "grip_above_surface_m": area.pick[2] - values[SURFACE][0],
+        "surface_area_m2": abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2,
+    }
+    solids = {"object": roles.object, "goal": roles.goal}
+    return pd.DataFrame(
+        {"thing": role, "mask_overlap": solid.overlap(cameras), **shared} for role, solid in solids.items() if solid
+    )

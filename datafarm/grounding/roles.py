@@ -1,0 +1,102 @@
+"""Which thing was carried, and which it was set on or in."""
+
+import re
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from datafarm.errors import InputError
+from datafarm.grounding.blobs import LIGHTNESS_GAIN, Blob
+from datafarm.grounding.footage import evenly, lab
+from datafarm.grounding.hints import Hints, ThingHint
+from datafarm.grounding.holds import Hold
+from datafarm.grounding.solids import Solid
+from datafarm.grounding.solver import Values
+from datafarm.grounding.things import Finding, WorkArea
+
+NUDGE_M, MISS_M = 0.08, 0.015
+"""How far from the gripper a thing may first have stood: if it has moved since, and if it has not."""
+CHANGED_TINT, MOVED_SHARE = 14.0, 0.35
+HOLLOW_WORDS = re.compile(r"\b(in|into|inside|plate|bowl|dish|cup)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Roles:
+    object: Solid
+    goal: Solid | None
+    others: tuple[Solid, ...]
+    moved: frozenset[str]
+    """The blocks of those that no longer stand where they did."""
+
+    @property
+    def solids(self) -> list[Solid]:
+        return [self.object, *([self.goal] if self.goal else []), *self.others]
+
+
+def assign_roles(
+    findings: list[Finding],
+    values: Values,
+    holds: list[Hold],
+    area: WorkArea,
+    hints: Hints,
+    pointed: dict[str, Blob],
+    task: str,
+) -> tuple[Roles, Values]:
+    for finding in findings:
+        values = values | finding.values(finding.solid)
+    moved = frozenset(finding.block for finding in findings if _moved(finding.solid, holds[-1].last))
+    rise_m = area.place[2] - area.pick[2]
+
+    def object_misfit(solid: Solid) -> float:
+        width_miss = np.abs(solid.size(values) - holds[0].gap_m).min()
+        stayed = solid.block not in moved and any(blob.shot.view.fixed for blob in solid.blobs)
+        return np.inf if stayed else (solid.footprint_distance(values, area.pick) + width_miss) / NUDGE_M
+
+    def goal_misfit(solid: Solid) -> float:
+        distance = solid.footprint_distance(values, area.place)
+        beside = rise_m < 0.5 * solid.size(values)[2] and (distance > 0 or solid.kind == "sphere")
+        return np.inf if beside else distance / (NUDGE_M if solid.block in moved else MISS_M)
+
+    def choose(role: str, misfits: list[float], among: list[Finding]) -> Finding | None:
+        if role in pointed:
+            blob = pointed[role]
+            return next((f for f in among if any(b.shot is blob.shot and b.overlap(blob) > 0.5 for b in f.blobs)), None)
+        return among[int(np.argmin(misfits))] if min(misfits, default=np.inf) <= 1 else None
+
+    rest = [finding for finding in findings if pointed.get("goal") not in finding.blobs]
+    carried = choose("object", [object_misfit(finding.solid) for finding in rest], rest)
+    if carried is None:
+        raise InputError(
+            "The object that the gripper carried could not be found in the recording's first frames. Point at it "
+            "with object.at in a request.yaml, or record again with it in plain view and clear of other things."
+        )
+    rest = [finding for finding in findings if finding is not carried]
+    under = choose("goal", [goal_misfit(finding.solid) for finding in rest], rest)
+    goal = under and under.solid
+    if under and goal and goal.kind == "cylinder":
+        # An outline cannot show a hollow. The object sinking below the rim can, and so can the recording's words.
+        sank = rise_m < 0.5 * goal.size(values)[2]
+        goal = replace(goal, kind="dish") if sank or HOLLOW_WORDS.search(task) else goal
+    others = tuple(finding.solid for finding in rest if finding is not under)
+    roles = Roles(_hinted(carried.solid, hints.object), goal and _hinted(goal, hints.goal), others, moved)
+    by_block = {finding.block: finding for finding in findings}
+    for solid in roles.solids:
+        values = values | by_block[solid.block].values(solid)
+    return roles, values
+
+
+def _hinted(solid: Solid, hint: ThingHint) -> Solid:
+    return replace(solid, kind=hint.shape or solid.kind, known_size=hint.size_m)
+
+
+def _moved(solid: Solid, after_row: int) -> bool:
+    """Whether no fixed camera sees it in its first place again, once the work is done."""
+    shares = []
+    for blob in (blob for blob in solid.blobs if blob.shot.view.fixed):
+        footage = blob.shot.view.footage
+        mask = cv2.resize(blob.mask.astype(np.float32), footage.size, interpolation=cv2.INTER_AREA) > 0.5
+        late = evenly(np.flatnonzero(footage.rows >= min(after_row, footage.rows[-1])), 5)
+        first, *later = lab(footage.frames[[blob.shot.frame, *late]][:, mask]) * LIGHTNESS_GAIN
+        shares += [(np.linalg.norm(now - first, axis=-1) > CHANGED_TINT).mean() for now in later]
+    return bool(min(shares, default=0) > MOVED_SHARE)

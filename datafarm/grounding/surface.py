@@ -1,0 +1,71 @@
+"""How far the surface is seen to run."""
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from datafarm.grounding.footage import evenly
+from datafarm.grounding.roles import Roles
+from datafarm.grounding.shots import Shot
+from datafarm.grounding.solids import SURFACE, Solid
+from datafarm.grounding.solver import Values
+from datafarm.grounding.things import WorkArea
+from datafarm.records import Array, Vector2
+
+CELL_M, BESIDE_M = 0.005, 0.025
+SPOKES = 48
+
+
+def surface_outline(shots: list[Shot], roles: Roles, values: Values, area: WorkArea) -> tuple[Vector2, ...]:
+    """A polygon, within the work area, in which no fixed camera sees anything but the surface and the known things.
+
+    So it also leaves out unknown things, and the ground that they hide, where a new object would be drawn wrongly.
+    """
+    axis = np.arange(-area.radius_m, area.radius_m + CELL_M, CELL_M)
+    grid = np.stack([*np.meshgrid(axis, axis, indexing="ij"), np.zeros((len(axis), len(axis)))], axis=-1)
+    grid += [*area.centre, values[SURFACE][0]]
+    seen, refuted = np.zeros((2, *grid.shape[:2]), bool)
+    for shot in (shot for shot in shots if shot.view.fixed):
+        things = _covered(shot, roles.solids, values)
+        known = ndimage.binary_closing(_surface_mask(shot, roles, values, things) | things, iterations=3) | things
+        seen |= shot.look_up(known, grid)
+        refuted |= shot.look_up(~known & (shot.clearance_px > 8), grid)
+    good = seen & ~ndimage.binary_opening(refuted, iterations=1)
+    angles = np.linspace(0, 2 * np.pi, SPOKES, endpoint=False)
+    spokes = np.column_stack([np.cos(angles), np.sin(angles)])
+    steps = np.arange(0, area.radius_m, CELL_M / 2)
+
+    def star(centre: Array) -> Array:
+        """How far the surface runs along each spoke from this point."""
+        offsets = centre - area.centre + spokes[:, None] * steps[:, None]
+        cells = np.moveaxis((offsets + area.radius_m) / CELL_M, -1, 0)
+        inside = ndimage.map_coordinates(good, cells, order=0) & (np.linalg.norm(offsets, axis=-1) <= area.radius_m)
+        return np.asarray(np.cumprod(inside, axis=1).sum(axis=1) * CELL_M / 2)
+
+    centre = max(np.linspace(roles.object.pose(values)[:2, 3], area.place[:2], 5), key=lambda at: (star(at) ** 2).sum())
+    lengths = ndimage.grey_opening(star(centre), size=3, mode="wrap")
+    return tuple((x, y) for x, y in (centre + spokes * lengths[:, None]).round(4).tolist())
+
+
+def _covered(shot: Shot, solids: list[Solid], values: Values) -> Array:
+    covered = np.zeros(shot.arm.shape, np.uint8)
+    for solid in solids:
+        corners = shot.project(solid.corners(values)).clip(-1e4, 1e4).astype(np.int32)
+        cv2.fillConvexPoly(covered, cv2.convexHull(corners), (1,))
+        for blob in (blob for blob in solid.blobs if blob.shot is shot):
+            covered[blob.mask] = 1
+    return np.asarray(ndimage.binary_dilation(covered, iterations=4))
+
+
+def _surface_mask(shot: Shot, roles: Roles, values: Values, things: Array) -> Array:
+    """Prompted from right beside the object and the goal, on the sides that face each other: there it must be."""
+    ends = [solid.pose(values)[:2, 3] for solid in (roles.object, roles.goal or roles.object)]
+    angles = np.linspace(0, 2 * np.pi, 8, endpoint=False)
+    ring = np.column_stack([np.cos(angles), np.sin(angles)]) * (roles.object.size(values).max() / 2 + BESIDE_M)
+    points = np.pad([*np.linspace(ends[0], ends[1], 6), *(ends[0] + ring)], [(0, 0), (0, 1)])
+    points[:, 2] = values[SURFACE][0]
+    points = evenly(points[shot.look_up(~things & (shot.clearance_px > 8), points)], 5)
+    if len(points) == 0:
+        return np.zeros_like(things)
+    masks = shot.segmenter.masks(shot.project(points))
+    return max(masks, key=lambda pair: pair[1] + shot.look_up(pair[0], points).mean())[0]

@@ -1,0 +1,111 @@
+"""The things on the surface: found in a few shots, and given shapes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from datafarm.errors import InputError
+from datafarm.geometry.shapes import ShapeKind
+from datafarm.grounding.blobs import Blob, blob_at, find_blobs
+from datafarm.grounding.cameras import Cameras
+from datafarm.grounding.candidates import Candidate, gather, unseen_in
+from datafarm.grounding.hints import Pointer
+from datafarm.grounding.holds import Hold
+from datafarm.grounding.shots import Shot, choose_shots, take_shot
+from datafarm.grounding.solids import SURFACE, Solid, fit_solid
+from datafarm.grounding.solver import Values
+from datafarm.records import Array
+
+KINDS: tuple[ShapeKind, ...] = ("box", "cylinder", "sphere", "dish")
+WORK_RADIUS = 0.3
+"""How far past the pick and the place the work area runs, as a share of the robot's reach."""
+FIRST_APPROACH = 0.75
+"""The share of the time before the first hold in which the gripper has probably touched nothing."""
+
+
+@dataclass(frozen=True)
+class WorkArea:
+    pick: Array
+    place: Array
+    """Where the tool was as the first hold began, and as the last one ended."""
+    radius_m: float
+
+    @property
+    def targets(self) -> Array:
+        """Both, at the height of the pick."""
+        return np.array([self.pick, [*self.place[:2], self.pick[2]]])
+
+    @property
+    def centre(self) -> Array:
+        return np.asarray(self.targets[:, :2].mean(axis=0))
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing, as each kind of shape."""
+
+    block: str
+    blobs: tuple[Blob, ...]
+    fits: dict[ShapeKind, tuple[float, Array]]
+    """The cost and the block of each."""
+
+    @property
+    def solid(self) -> Solid:
+        return Solid(self.block, min(self.fits, key=lambda kind: self.fits[kind][0]), self.blobs)
+
+    def values(self, solid: Solid) -> Values:
+        return {self.block: self.fits[solid.kind][1]}
+
+
+def work_area(cameras: Cameras, holds: list[Hold]) -> WorkArea:
+    robot, rows = cameras.arm.robot, np.array([holds[0].first, holds[-1].last])
+    pick, place = robot.tool_poses(cameras.arm.link_poses(cameras.values, rows))[:, :3, 3]
+    return WorkArea(
+        pick, place, WORK_RADIUS * robot.description.reach_m + float(np.linalg.norm((pick - place)[:2])) / 2
+    )
+
+
+def first_shots(cameras: Cameras, holds: list[Hold], area: WorkArea) -> list[Shot]:
+    last_rows = int(FIRST_APPROACH * holds[0].first), holds[0].last
+    return [shot for view in cameras.views for shot in choose_shots(cameras, view, area.targets, last_rows)]
+
+
+def pointed_blob(cameras: Cameras, shots: list[Shot], role: str, pointer: Pointer) -> Blob:
+    views = [view for view in cameras.views if pointer.camera in (view.key, view.key.rsplit(".")[-1])]
+    if len(views) != 1:
+        keys = ", ".join(view.key for view in cameras.views)
+        raise InputError(f"{role}.at.camera is {pointer.camera!r}, but the recording's cameras are {keys}.")
+    view, size = views[0], np.array(views[0].footage.full_size)
+    if (size <= pointer.pixel).any():
+        raise InputError(f"{role}.at.pixel is outside the {size[0]}x{size[1]} picture. Give it as [x, y].")
+    shot = next((shot for shot in shots if shot.view is view and shot.frame == 0), None) or take_shot(cameras, view, 0)
+    blob = blob_at(shot, np.array(pointer.pixel) * shot.camera.size / size, cameras.values[SURFACE][0])
+    if blob is None:
+        raise InputError(f"Nothing of an object's size is at {role}.at.pixel in the first frame of {view.key}.")
+    return blob
+
+
+def find_things(cameras: Cameras, shots: list[Shot], area: WorkArea, pointed: list[Blob]) -> list[Finding]:
+    height_m = cameras.values[SURFACE][0]
+    found = [blob for shot in shots for blob in find_blobs(shot, area.targets, 1.2 * area.radius_m, height_m)]
+    blobs = [*pointed, *(b for b in found if not any(b.shot is p.shot and b.overlap(p) > 0.5 for p in pointed))]
+    for candidate in gather(blobs, height_m):
+        again = (blob_at(shot, shot.project(candidate.centre), height_m) for shot in unseen_in(candidate, shots))
+        blobs += [b for b in again if b and not any(b.shot is old.shot and b.overlap(old) > 0.5 for old in blobs)]
+
+    def believed(candidate: Candidate) -> bool:
+        """A mask that other cameras should have matched, and did not, is a shadow or something off the surface."""
+        near = np.linalg.norm(candidate.centre[:2] - area.centre) < area.radius_m + candidate.radius_m
+        borne_out = len(candidate.blobs) > 1 or not unseen_in(candidate, shots)
+        return bool(near and borne_out) or any(blob in pointed for blob in candidate.blobs)
+
+    candidates = filter(believed, gather(blobs, height_m))
+    return [_finding(cameras, f"thing {index}", candidate) for index, candidate in enumerate(candidates)]
+
+
+def _finding(cameras: Cameras, block: str, candidate: Candidate) -> Finding:
+    solid = Solid(block, "box", candidate.blobs)
+    start = cameras.values, candidate.centre, candidate.radius_m
+    return Finding(
+        block, solid.blobs, {kind: fit_solid(cameras.arm, replace(solid, kind=kind), *start) for kind in KINDS}
+    )

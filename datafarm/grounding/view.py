@@ -1,0 +1,100 @@
+"""One camera's footage, and that camera as a block of unknowns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from datafarm.geometry.camera import BASE, Camera
+from datafarm.geometry.poses import inverse
+from datafarm.grounding.arm import Arm
+from datafarm.grounding.footage import Footage
+from datafarm.grounding.solver import Term, Values, prior
+from datafarm.records import Array
+
+POSITION, FOCAL, ASPECT, LAG = slice(3, 6), 6, 7, 11
+"""A camera's block: rotation vector, position, log of fx over the width, log of fy over fx, the centre's offset
+as a share of the width, distortion, and the seconds by which its video trails the state."""
+SENSOR_RATIOS = np.array([4 / 3, 16 / 9])
+
+
+@dataclass(frozen=True)
+class View:
+    key: str
+    footage: Footage
+    mount: str
+
+    @property
+    def block(self) -> str:
+        return f"camera {self.key}"
+
+    @property
+    def fixed(self) -> bool:
+        return self.mount == BASE
+
+    def camera(self, values: Values) -> Camera:
+        """At the footage's size."""
+        block, (width, height) = values[self.block], self.footage.size
+        focal, aspect, right, down, distortion, lag_s = block[FOCAL:].tolist()
+        return Camera(
+            mount=self.mount,
+            rotation=block[:3].tolist(),
+            position=block[POSITION].tolist(),
+            size=(width, height),
+            focal_px=(width * np.exp(np.clip(focal, -3, 3)), width * np.exp(np.clip(focal + aspect, -3, 3))),
+            centre_px=((width - 1) / 2 + right * width, (height - 1) / 2 + down * width),
+            distortion=distortion,
+            lag_s=lag_s,
+        )
+
+    def link_poses(self, arm: Arm, values: Values, frames: Array) -> Array:
+        """`base_from_link` as these frames show it."""
+        return arm.link_poses(values, self.footage.rows[frames] - values[self.block][LAG] * arm.fps)
+
+    def camera_from_links(self, arm: Arm, values: Values, frames: Array) -> Array:
+        """(frames, links, 4, 4). Link 0 is the base frame."""
+        links = self.link_poses(arm, values, frames)
+        return np.asarray(inverse(arm.robot.camera_poses(self.camera(values), links))[:, None] @ links)
+
+    @property
+    def aspects(self) -> list[float]:
+        """Likely logs of fy over fx. A picture of no sensor's shape was either cropped or stretched to it."""
+        stretches = np.log(SENSOR_RATIOS * self.footage.size[1] / self.footage.size[0])
+        nearest = float(stretches[np.abs(stretches).argmin()])
+        return [0.0, nearest] if 0.015 < abs(nearest) < 0.3 else [0.0]
+
+    def prior(self, aspect: float, slack: float = 1.0) -> Term:
+        """What holds of most lenses. Little slack keeps a rough fit from bending the lens to its mistakes."""
+        lens = np.array([0.01, 0.008, 0.008, 0.08, 0.05]) * slack
+        return prior(self.block, np.array([*[0] * 7, aspect, 0, 0, 0, 0]), np.array([*[np.inf] * 6, 0.7, *lens]))
+
+    def nearest_prior(self, values: Values) -> Term:
+        return self.prior(min(self.aspects, key=lambda aspect: abs(aspect - values[self.block][ASPECT])))
+
+
+def camera_block(rotation: Array, position: Array, log_focal: float) -> Array:
+    return np.array([*Rotation.from_matrix(rotation).as_rotvec(), *position, log_focal, 0, 0, 0, 0, 0])
+
+
+def _looking(direction: Array, up: Array, roll: float) -> Array:
+    """The rotation of a camera that looks along a direction, turned by `roll` from upright."""
+    ahead = direction / np.linalg.norm(direction)
+    x, y, z = ahead
+    right = np.array([y * up[2] - z * up[1], z * up[0] - x * up[2], x * up[1] - y * up[0]]) + 1e-9
+    right /= np.linalg.norm(right)
+    down = np.array([y * right[2] - z * right[1], z * right[0] - x * right[2], x * right[1] - y * right[0]])
+    cos, sin = np.cos(roll), np.sin(roll)
+    return np.column_stack([cos * right + sin * down, cos * down - sin * right, ahead])
+
+
+def orbiting(target: Array, up: Array, orbit: Array, scale_m: float) -> tuple[Array, Array, float]:
+    """The rotation, position and focal length (in picture widths) of a camera that has a target in view.
+
+    An orbit is: azimuth, elevation, roll, where the target shows (x, y), log zoom, log focal length. Zoom is how
+    large `scale_m` looks at the target, which pictures settle even where they cannot tell distance from lens.
+    """
+    azimuth, elevation, roll, x, y, zoom, log_focal = orbit
+    focal = np.exp(min(max(log_focal, -1.2), 0.8))
+    away = np.array([np.cos(azimuth) * np.cos(elevation), np.sin(azimuth) * np.cos(elevation), np.sin(elevation)])
+    rotation = _looking(-away * [1, 1, up[2]], up * np.sign(np.cos(elevation)), roll)
+    return rotation, target - rotation @ [x, y, focal] * scale_m / np.exp(zoom), focal

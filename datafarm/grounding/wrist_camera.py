@@ -1,0 +1,143 @@
+"""A wrist camera, from how the surface slides past it and from the fingers that it sees.
+
+Either alone misleads: on a plain table, tracks fit a mount that is a metre off, and two fingers fit many lenses.
+"""
+
+import numpy as np
+
+from datafarm.errors import InputError
+from datafarm.geometry.camera import Camera
+from datafarm.geometry.poses import inverse, pose
+from datafarm.geometry.raster import rasterize
+from datafarm.grounding.arm import ARM, Arm
+from datafarm.grounding.arm_outline import ArmOutline, align, outline_frames
+from datafarm.grounding.edges import EdgeFinder
+from datafarm.grounding.footage import evenly, lab
+from datafarm.grounding.search import best_apart, climb
+from datafarm.grounding.solver import Values
+from datafarm.grounding.tracks import Tracks, follow_corners, scene_tracks, track_term
+from datafarm.grounding.view import ASPECT, View, camera_block, orbiting
+from datafarm.records import Array
+from datafarm.robots.surface import gripper_mesh
+
+BACK = np.array([0.0, 0.0, -1.0])
+"""From the tool towards the wrist."""
+ZOOM_SCALE_M = 0.1
+SPREAD = np.array([0.15, 0.1, 0.1, 0.04, 0.04, 0.15, 0.15])
+TRIES, SHORTLIST, STARTS = 5000, 300, 4
+SILHOUETTE_SIDE_PX = 96
+FEWEST_TRACKS = 20
+
+
+class SurfaceSlide:
+    """Scores cameras by the share of the tracks' motion that a level surface explains."""
+
+    def __init__(self, arm: Arm, values: Values, view: View, tracks: Tracks, height_m: float) -> None:
+        chosen = evenly(np.arange(len(tracks.pixels)), 250)
+        tools = arm.robot.tool_poses(arm.link_poses(values, view.footage.rows[tracks.frames]))
+        first, last = tools[tracks.sighted[chosen, 0]], tools[tracks.sighted[chosen, -1]]
+        self._step, self._up, self._above = (inverse(last) @ first)[:, :3], first[:, 2, :3], first[:, 2, 3] - height_m
+        centred = (tracks.pixels[chosen] - (np.array(view.footage.size) - 1) / 2) / view.footage.size[0]
+        self._start, self._end = centred[:, 0], centred[:, -1]
+        self._length = np.linalg.norm(self._end - self._start, axis=1)
+
+    def __call__(self, rotation: Array, position: Array, focal: float) -> float:
+        """The camera is in the tool's frame."""
+        rays = self._start / focal @ rotation[:, :2].T + rotation[:, 2]
+        depth = (self._above + self._up @ position) / np.maximum(-(self._up * rays).sum(axis=1), 0.05)
+        moved = np.einsum("nij,nj->ni", self._step[..., :3], position + depth[:, None] * rays) + self._step[..., 3]
+        seen = (moved - position) @ rotation
+        miss = np.linalg.norm(focal * seen[:, :2] / np.maximum(seen[:, 2:], 0.01) - self._end, axis=1)
+        return float(np.mean(1 / (1 + 3 * miss / self._length)))
+
+
+class FingerSilhouette:
+    """Scores cameras by how well the fingers' silhouette parts the picture into two kinds of pixel."""
+
+    def __init__(self, arm: Arm, values: Values, view: View, free: Array) -> None:
+        robot, frames = arm.robot, _commonest_opening(arm, values, view, free)
+        pictures = np.stack([lab(view.footage.small(frame, SILHOUETTE_SIDE_PX)) for frame in evenly(frames, 30)])
+        usual = np.median(pictures, axis=0)
+        change = np.log(np.linalg.norm(pictures - usual, axis=-1).mean(axis=0) + 1).reshape(-1, 1)
+        colour = usual.reshape(-1, 3) - usual.mean(axis=(0, 1))
+        self._features = np.hstack(
+            [colour / np.linalg.norm(colour), (change - change.mean()) / change.std() / len(change) ** 0.5]
+        )
+        links = arm.link_poses(values, view.footage.rows[frames[len(frames) // 2, None]])[0]
+        self._tool_from_links = inverse(robot.tool_poses(links)) @ links
+        self._mesh, self._size = gripper_mesh(robot), view.footage.size_at(SILHOUETTE_SIDE_PX)
+
+    def __call__(self, rotation: Array, position: Array, focal: float) -> float:
+        width, height = self._size
+        lens = {"focal_px": (focal * width,) * 2, "centre_px": ((width - 1) / 2, (height - 1) / 2)}
+        camera = Camera(mount="tool", position=(0, 0, 0), rotation=(0, 0, 0), size=self._size, **lens)
+        inside = rasterize(self._mesh, inverse(pose(rotation, position)) @ self._tool_from_links, camera).mask.ravel()
+        sums, share = inside @ self._features, inside.mean()
+        # The variance explained, where the fingers are the stiller kind.
+        explained = sums[:3] @ sums[:3] - sums[3] * abs(sums[3])
+        return float(explained / 2 / (len(inside) * share * (1 - share) + 1))
+
+
+def _commonest_opening(arm: Arm, values: Values, view: View, free: Array) -> Array:
+    """The largest set of the `free` frames, counted by the hand's travel, in which the fingers are equally open."""
+    gap = arm.robot.finger_gap(arm.link_poses(values, view.footage.rows))[free]
+    alike = np.abs(gap - gap[:, None]) < 0.002
+    travel = np.gradient(arm.travel(view.footage.rows))[free]
+    # Closed fingers are one blob, which fits many cameras.
+    return np.asarray(free[alike[(alike @ travel * np.sqrt(gap)).argmax()]])
+
+
+class WristFit:
+    def __init__(self, arm: Arm, view: View, free: Array, height_m: float) -> None:
+        """`free` are the frames in which the gripper holds nothing, and `height_m` is the surface's, roughly."""
+        self.arm, self.view, self.free, self.height_m = arm, view, free, height_m
+        self.tracks = follow_corners(arm, view)
+        if len(self.tracks.pixels) < FEWEST_TRACKS:
+            raise InputError(
+                f"Too little can be followed from frame to frame in {view.key}, which seems to ride on the wrist. "
+                "Record again with good light and slower motion, and the objects in its view."
+            )
+
+    def best(self, values: Values) -> Values:
+        arm, view = self.arm, self.view
+        fitted, scored = (ArmOutline(arm, EdgeFinder(view, frames)) for frames in outline_frames(arm, view, 8))
+        rough_fit = self._search(values, self._orbits(values))
+        self.tracks = scene_tracks(arm, view, self.tracks, values | {view.block: self._block(values, rough_fit[0])})
+        rough, fine = (track_term(arm, view, self.tracks, self.height_m, noise) for noise in (1.5, 0.5))
+        fits = []
+        for orbit in rough_fit:
+            for aspect in view.aspects:
+                start = self._block(values, orbit)
+                start[ASPECT] = aspect
+                fit = values | {view.block: start}
+                fit = align(fit, [fitted], [rough, view.prior(aspect, slack=0.1)], [view.block], [10, 6])
+                fits.append(align(fit, [fitted], [fine, view.prior(aspect), arm.prior], [view.block, ARM], [4, 3]))
+        return max(fits, key=lambda fit: scored.agreement(fit) - fine.cost(fit) / 2000)
+
+    def _orbits(self, values: Values) -> Array:
+        slide = SurfaceSlide(self.arm, values, self.view, self.tracks, self.height_m)
+        low, high = [-np.pi, 0.3, -np.pi, -0.25, -0.2, -1.3, -0.9], [np.pi, 1.45, np.pi, 0.25, 0.4, 0.3, 0.2]
+        orbits = np.random.default_rng(0).uniform(low, high, (TRIES, 7))
+        return orbits[np.argsort([-slide(*_placed(orbit)) for orbit in orbits])[:SHORTLIST]]
+
+    def _search(self, values: Values, orbits: Array) -> list[Array]:
+        slide = SurfaceSlide(self.arm, values, self.view, self.tracks, self.height_m)
+        silhouette = FingerSilhouette(self.arm, values, self.view, self.free)
+
+        def score(orbit: Array) -> float:
+            camera = _placed(orbit)
+            return slide(*camera) + silhouette(*camera)
+
+        climbed = [climb(score, start, SPREAD, 25) for start in best_apart(score, orbits, STARTS, 3 * SPREAD)]
+        polished = [climb(score, start, SPREAD / 2, 50) for start in best_apart(score, np.array(climbed), 2, SPREAD)]
+        return best_apart(score, np.array(polished), 2, SPREAD / 4)
+
+    def _block(self, values: Values, orbit: Array) -> Array:
+        robot, links = self.arm.robot, self.arm.link_poses(values, self.view.footage.rows[:1])[0]
+        rotation, position, focal = _placed(orbit)
+        camera = inverse(links[robot.links.index(self.view.mount)]) @ robot.tool_poses(links) @ pose(rotation, position)
+        return camera_block(camera[:3, :3], camera[:3, 3], np.log(focal))
+
+
+def _placed(orbit: Array) -> tuple[Array, Array, float]:
+    return orbiting(np.zeros(3), BACK, orbit, ZOOM_SCALE_M)
