@@ -1,4 +1,4 @@
-"""The light of a scene. It acts on displayed values, as factors, so its terms add in their logarithm."""
+"""The light of a scene. Shadows and shading are factors on displayed values."""
 
 import numpy as np
 
@@ -7,16 +7,22 @@ from datafarm.rendering.directions import from_texels
 
 TABLE_SIDE = 96
 HARMONICS = 8
+MOST_BLOCKED = 0.85
 HIGHLIGHT_RAD = 0.2
 UP = np.array([0.0, 0.0, 1.0])
+
+
+def dimmed(blocked: Array) -> Array:
+    """The factor on a displayed value when this share of the light is blocked. Displayed values go as its root."""
+    return np.asarray(np.sqrt(1 - np.minimum(blocked, MOST_BLOCKED)))
 
 
 class Lamp(Record):
     position: Vector3
     softness: float
     """The blur of a shadow's edge, per metre that its caster stands above it."""
-    strength: float
-    """Its full shadow multiplies a pixel by `exp(-strength)`."""
+    share: float
+    """Of the light that falls on the surface."""
 
 
 class Finish(Record):
@@ -50,16 +56,17 @@ class Light(Record):
 
     def plain_finish(self, gloss: float = 0.0) -> Finish:
         """What the lamps alone suggest: a face that turns from one is as dark as its shadow."""
-        return Finish(shading=(0, 0, 0.1, *[0] * (HARMONICS - 3), *(lamp.strength for lamp in self.lamps)), gloss=gloss)
+        shadows = -np.log(dimmed(np.array([lamp.share for lamp in self.lamps])))
+        return Finish(shading=(0, 0, 0.1, *[0] * (HARMONICS - 3), *shadows), gloss=gloss)
 
     def shade(self, finish: Finish, normals: Array) -> Array:
         return np.asarray(np.exp(self.terms(normals) @ finish.shading))
 
     def highlight(self, mirrored: Array) -> Array:
         """From 0 to about 1, for the unit directions (..., 3) in which a surface mirrors the line of sight."""
-        strength, softness = np.array([(lamp.strength, lamp.softness) for lamp in self.lamps]).T
+        share, softness = np.array([(lamp.share, lamp.softness) for lamp in self.lamps]).T
         spread = HIGHLIGHT_RAD**2 + softness**2
-        peaks = strength / spread
+        peaks = share / spread
         return np.asarray(np.exp((mirrored @ self.directions.T - 1) / spread) @ (peaks / max(peaks.max(), 1e-6)))
 
     def table(self, finish: Finish) -> Array:

@@ -11,7 +11,7 @@ SAMPLES = 2
 SEE_THROUGH = -1
 """In place of a finish: the body hides what is behind it, and shows the backdrop's own pixels."""
 SAME_SURFACE = 0.02
-"""Samples of one part whose depths differ by less than this share are painted once."""
+"""Samples of one part that face the same way, at depths within this share, are painted once."""
 
 
 def face_records(skin: Skin) -> Array:
@@ -30,7 +30,7 @@ def face_records(skin: Skin) -> Array:
     return np.column_stack(columns).astype(np.float32)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@numba.njit(cache=True, fastmath=True, forceinline=True)
 def _sample(picture: Array, x: float, y: float, channel: int) -> float:
     """Bilinear, and clamped to the picture."""
     x, y = min(max(x, 0.0), picture.shape[1] - 1.001), min(max(y, 0.0), picture.shape[0] - 1.001)
@@ -41,13 +41,12 @@ def _sample(picture: Array, x: float, y: float, channel: int) -> float:
     return upper + (y - top) * (lower - upper)  # type: ignore[no-any-return]
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _look_up(tables: Array, finish: int, x: float, y: float, z: float, column: int) -> float:
-    """In the tables of `Light.table`, stacked, for a unit direction."""
-    side = tables.shape[1]
+@numba.njit(cache=True, fastmath=True, forceinline=True, error_model="numpy")
+def _texel(side: int, x: float, y: float, z: float) -> tuple[float, float]:
+    """Of a unit direction, in a `Light.table`."""
     middle = (side - 1) / 2
     scale = middle / np.sqrt(2 * (1 + z) + 1e-3)
-    return _sample(tables, middle - x * scale, middle - y * scale + finish * side, column)
+    return middle - x * scale, middle - y * scale
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -69,7 +68,7 @@ def paint(
     to a cell of `shadows`, and the first and last row of `shadows` that are its own.
     """
     layer = np.zeros((face.shape[0] // SAMPLES, face.shape[1] // SAMPLES, 4), np.uint8)
-    eye = base_from_camera
+    eye, side = base_from_camera, tables.shape[1]
     for y in range(layer.shape[0]):
         for x in range(layer.shape[1]):
             top, left = SAMPLES * y, SAMPLES * x
@@ -77,15 +76,19 @@ def paint(
             if max(four) < 0:
                 continue
             near = nearness[top, left], nearness[top, left + 1], nearness[top + 1, left], nearness[top + 1, left + 1]
-            one_part = min(four) >= 0 and (four[0] == four[3] or records[four[0], 27] == records[four[3], 27])
-            count = 1 if one_part and min(near) > (1 - SAME_SURFACE) * max(near) else 4
+            count = 1 if min(four) >= 0 and min(near) > (1 - SAME_SURFACE) * max(near) else 4
+            if count == 1 and min(four) != max(four):
+                for g in four:
+                    turn = records[g, 8] * records[four[0], 8] + records[g, 9] * records[four[0], 9]
+                    if records[g, 27] != records[four[0], 27] or turn + records[g, 10] * records[four[0], 10] < 0.9:
+                        count = 4
             red = green = blue = alpha = 0.0
             for sample in range(count):
                 row, column = top + sample // 2, left + sample % 2
-                f = face[row, column]
-                if f < 0:
+                if face[row, column] < 0:
                     continue
-                m = int(records[f, 26])
+                f = np.uint32(face[row, column])  # an unsigned index needs no test for wrapping around
+                m = np.uint32(records[f, 26])
                 if finishes[m] == SEE_THROUGH:
                     continue
                 u, v, depth = rays[row, column, 0], rays[row, column, 1], 1 / nearness[row, column]
@@ -112,10 +115,12 @@ def paint(
                     cell_y = min(max(bodies[m, 4, 1] * py + bodies[m, 4, 2], bodies[m, 5, 0]), bodies[m, 5, 1])
                     shadow = _sample(shadows, bodies[m, 3, 0] * px + bodies[m, 3, 2], cell_y, 0)
                     shadow = 1 + (shadow - 1) * (0.75 + 0.25 * nz)  # sides get part of their light from low down
-                shade = shadow * _look_up(tables, finishes[m], nx, ny, nz, 0)
+                tx, ty = _texel(side, nx, ny, nz)
+                shade = shadow * _sample(tables, tx, ty + side * finishes[m], 0)
                 scale, twice = 1 / np.sqrt(u * u + v * v + 1), 2 * (dx * nx + dy * ny + dz * nz)
                 dx, dy, dz = scale * (dx - twice * nx), scale * (dy - twice * ny), scale * (dz - twice * nz)
-                gloss = shadow * shadow * _look_up(tables, finishes[m], dx, dy, dz, 1)
+                tx, ty = _texel(side, dx, dy, dz)
+                gloss = shadow * shadow * _sample(tables, tx, ty + side * finishes[m], 1)
                 u = a * records[f, 17] + b * records[f, 19] + c * records[f, 21]
                 v = a * records[f, 18] + b * records[f, 20] + c * records[f, 22]
                 red += min(max(shade * (records[f, 23] + _sample(detail, u, v, 0)) + gloss, 0), 255)
@@ -131,12 +136,13 @@ def paint(
 def compose(layer: Array, backdrop: Array, shadow: Array, tint: Array, gain: float, noise: Array) -> Array:
     """The finished RGB picture. `tint` is how much of the shadow each channel takes; `noise` has a value per pixel."""
     picture = np.empty(backdrop.shape, np.uint8)
-    one, factor, per_level = np.float32(1), np.float32(gain), np.float32(1 / 255)
-    for y in range(picture.shape[0]):
-        for x in range(picture.shape[1]):
-            clear, lost = one - np.float32(layer[y, x, 3]) * per_level, one - shadow[y, x]
-            for channel in range(3):
-                behind = np.float32(backdrop[y, x, channel]) * clear * (one - tint[channel] * lost)
-                value = factor * (np.float32(layer[y, x, channel]) + behind) + noise[y, x] + np.float32(0.5)
-                picture[y, x, channel] = np.int32(min(max(value, np.float32(0)), np.float32(255)))
+    one, factor, per_level, top = np.float32(1), np.float32(gain), np.float32(1 / 255), np.float32(255)
+    front, behind, out = layer.reshape(-1), backdrop.reshape(-1), picture.reshape(-1)
+    lit, grain, tints = shadow.reshape(-1), noise.reshape(-1), (tint[0], tint[1], tint[2])
+    for at in range(len(lit)):  # flat, so that the compiler can do many pixels at once
+        clear, lost = one - np.float32(front[4 * at + 3]) * per_level, one - lit[at]
+        for channel in range(3):
+            shown = np.float32(behind[3 * at + channel]) * clear * (one - tints[channel] * lost)
+            value = factor * (np.float32(front[4 * at + channel]) + shown) + grain[at] + np.float32(0.5)
+            out[3 * at + channel] = np.int32(min(max(value, np.float32(0)), top))
     return picture

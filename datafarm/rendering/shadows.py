@@ -20,7 +20,7 @@ MOST_STRETCH = 8.0
 """A caster so close under a lamp that its shadow is this many times its size casts none."""
 SINK_M = 0.006
 """Casters deeper than this below the plane cast nothing on it."""
-ARM_CELL, HAND_CELL = 1 / 40, 1 / 110
+ARM_CELL, HAND_CELL = 1 / 35, 1 / 90
 """As shares of the robot's reach."""
 
 
@@ -59,21 +59,24 @@ def arm_caster(mesh: Mesh, robot: Robot) -> Mesh:
     vertices = np.column_stack([np.bincount(cluster, axis) for axis in mesh.vertices.T]) / np.bincount(cluster)[:, None]
     faces = cluster[mesh.faces].astype(np.int32)
     merged = Mesh(vertices, faces, mesh.body[first], mesh.part, mesh.part_colours)
-    return merged.select((faces != np.roll(faces, 1, axis=1)).all(axis=1))
+    turned = np.take_along_axis(faces, (faces.argmin(axis=1)[:, None] + np.arange(3)) % 3, axis=1)
+    distinct = np.unique(turned, axis=0, return_index=True)[1]
+    return merged.select(distinct[(faces != np.roll(faces, 1, axis=1)).all(axis=1)[distinct]])
 
 
-def darkness(vertices: Array, faces: Array, lamps: Sequence[Lamp], window: Window) -> Array:
-    """(side, side): casters in the base frame multiply the plane by `exp(-darkness)`.
+def blocked(vertices: Array, faces: Array, lamps: Sequence[Lamp], window: Window) -> Array:
+    """(side, side): the share of the light that casters in the base frame keep from each cell.
 
     Each lamp's hard shadow is sorted into layers by how blurred it should be, and all lamps share the layers.
     """
     layers = np.zeros((len(BLURS), window.side, window.side), np.float32)
-    cells, heights = window.cells(vertices), vertices[:, 2] - window.centre[2]
+    matrix = window.cell_from_base
+    cells, heights = vertices[:, :2] @ matrix[:, :2] + matrix[:, 2], vertices[:, 2] - window.centre[2]
     for lamp in lamps:
-        foot, rise = window.cells(np.array(lamp.position)), lamp.position[2] - window.centre[2]
+        foot, rise = matrix @ (*lamp.position[:2], 1), lamp.position[2] - window.centre[2]
         # The lowest caster gives the crispest edge, so it is made the nearest.
         lowest = fill(_cast(cells, heights, foot, rise), faces, (window.side, window.side)).nearness
-        _sort(lowest, lamp.softness * rise * window.side / window.width_m, lamp.strength, layers)
+        _sort(lowest, lamp.softness * rise * window.side / window.width_m, lamp.share, layers)
     total = None
     for level in range(len(BLURS) - 1, 0, -1):
         layer = layers[level]
@@ -96,7 +99,7 @@ def _cast(cells: Array, heights: Array, foot: Array, rise: float) -> Array:
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _sort(lowest: Array, blur_per_stretch: float, strength: float, layers: Array) -> None:
+def _sort(lowest: Array, blur_per_stretch: float, share_of_light: float, layers: Array) -> None:
     for y in range(lowest.shape[0]):
         for x in range(lowest.shape[1]):
             if lowest[y, x] > 0:
@@ -105,5 +108,5 @@ def _sort(lowest: Array, blur_per_stretch: float, strength: float, layers: Array
                 while level < len(BLURS) - 2 and blur > BLURS[level + 1]:
                     level += 1
                 share = (blur - BLURS[level]) / (BLURS[level + 1] - BLURS[level])
-                layers[level, y, x] += strength * (1 - share)
-                layers[level + 1, y, x] += strength * share
+                layers[level, y, x] += share_of_light * (1 - share)
+                layers[level + 1, y, x] += share_of_light * share

@@ -63,8 +63,8 @@ class SimRenderer:
         towards = np.array([np.cos(turn) * np.sin(tilt), np.sin(turn) * np.sin(tilt), np.cos(tilt)])
         key, sky = (tuple(self.dome.focus + 2 * self.dome.radius_m * way) for way in (towards, np.eye(3)[2]))
         lamps = (
-            Lamp(position=key, softness=rng.uniform(0.01, 0.15), strength=rng.uniform(0.15, 0.45)),
-            Lamp(position=sky, softness=0.5, strength=0.15),
+            Lamp(position=key, softness=rng.uniform(0.01, 0.15), share=rng.uniform(0.25, 0.55)),
+            Lamp(position=sky, softness=0.5, share=0.25),
         )
         return Light(focus=self.dome.focus, lamps=lamps)
 

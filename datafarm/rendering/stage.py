@@ -12,10 +12,11 @@ from datafarm.geometry.poses import inverse, transform
 from datafarm.geometry.raster import rasterize
 from datafarm.geometry.shapes import DISH_WALL_M
 from datafarm.records import Array
-from datafarm.rendering.backdrops import Dome, Panorama, grid, sampled, stretched
+from datafarm.rendering.backdrops import STEP_PX, Dome, Panorama, grid, sampled, stretched
+from datafarm.rendering.light import dimmed
 from datafarm.rendering.looks import Settings
 from datafarm.rendering.shading import SAMPLES, SEE_THROUGH, compose, face_records, paint
-from datafarm.rendering.shadows import Window, darkness
+from datafarm.rendering.shadows import Window, blocked
 from datafarm.rendering.skin import STILL, Skin
 from datafarm.rig import Rig
 from datafarm.robots.robot import load_robot
@@ -50,20 +51,22 @@ class Ground:
         self.points = self.dome.seen(self.rays, base_from_camera)
         offsets = self.points - self.dome.focus
         level = np.clip(offsets[..., :2], -self.radius_m, self.radius_m).reshape(-1, 2)
-        low, high = level.min(axis=0), level.max(axis=0)
+        low, high = np.array([(axis.min(), axis.max()) for axis in level.T]).T
         centre = np.append((low + high) / 2, 0) + self.dome.focus
         self.window = Window(centre, 1.1 * max(*(high - low), 0.02), PLANE_CELLS)
-        self._cells = stretched(self.window.cells(self.points), self.size)
+        cells = self.window.cells(self.points).astype(np.float32)
+        self._cells = cv2.resize(cells, None, fx=STEP_PX / 2, fy=STEP_PX / 2)  # every other pixel is enough
 
     def shadow(self, dark: Array) -> Array:
         """The factor on each cell of the window, faded out towards where no shadow is drawn."""
         spots = np.linspace(-0.5, 0.5, PLANE_CELLS, dtype=np.float32) * np.float32(self.window.width_m)
         x, y = (self.window.centre - self.dome.focus)[:2].astype(np.float32)
         across, down = (np.clip(5 - 5 / self.radius_m * np.abs(line), 0, 1) for line in (x + spots, y - spots))
-        return np.asarray(np.exp(dark * across * -down[:, None]), np.float32)
+        return dimmed(dark * across * down[:, None])
 
     def on_pixels(self, shadow: Array) -> Array:
-        return sampled(shadow, self._cells)
+        full = cv2.resize(sampled(shadow, self._cells), None, fx=2, fy=2)
+        return full[STEP_PX : STEP_PX + self.size[1], STEP_PX : STEP_PX + self.size[0]].copy()
 
 
 class Easel:
@@ -119,7 +122,7 @@ class Easel:
             shadows,
             eye,
         )
-        if response.blur_px > 0.3:  # the backdrop's real pixels have this blur already
+        if response.blur_px:  # the backdrop's real pixels have this blur already
             layer = cv2.GaussianBlur(layer, (0, 0), response.blur_px)
         shadow = self.ground.on_pixels(windows[STILL][1])
         noise = self.noise[self.rng.integers(shadow.size) :][: shadow.size].reshape(shadow.shape)
@@ -135,7 +138,7 @@ class Easel:
 
 
 def casters(arm: Mesh, props: Sequence[Prop], links: int) -> Mesh:
-    return join([arm, *(shape_mesh(prop.shape, links + index, edge_m=0.05) for index, prop in enumerate(props))])
+    return join([arm, *(shape_mesh(prop.shape, links + index, edge_m=0.15) for index, prop in enumerate(props))])
 
 
 def film(
@@ -154,12 +157,12 @@ def film(
         windows = {}
         for index, prop in enumerate(rollout.props):
             window = lit_level(prop, prop_poses[index])
-            windows[links + index] = window, np.exp(-darkness(vertices, on_prop[index], lamps, window))
+            windows[links + index] = window, dimmed(blocked(vertices, on_prop[index], lamps, window))
         pictures = {}
         for key, easel in easels.items():
             easel.aim(link_poses)
             window = easel.ground.window
-            windows[STILL] = window, easel.ground.shadow(darkness(vertices, caster.faces, lamps, window))
+            windows[STILL] = window, easel.ground.shadow(blocked(vertices, caster.faces, lamps, window))
             pictures[key] = easel.draw(poses, windows, tables)
         yield pictures
 

@@ -1,25 +1,30 @@
 """What rides on the wrist link but is missing from the robot's model: a camera, its bracket, a cable."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
+import cv2
 import numpy as np
-import trimesh
-from scipy import ndimage
+from scipy import ndimage, sparse
 
+from datafarm.geometry.camera import Camera
 from datafarm.geometry.mesh import Mesh
 from datafarm.geometry.poses import inverse, transform
 from datafarm.records import Array
-from datafarm.rendering.fitting.footage import Footage
-from datafarm.rendering.fitting.pictures import brightness, grown, unlike
+from datafarm.rendering.fitting.footage import Footage, Take
+from datafarm.rendering.fitting.pictures import brightness, grown, levels, unlike
 from datafarm.rendering.skin import STILL, accessories
 
 CELL, EXTENT, FINGERS = 1 / 220, 0.2, 0.07
 """As shares of the robot's reach: a voxel, how far they reach from the wrist, and the fingers' zone that has none."""
 DIFFERENT = 22
 """Levels of 255 by which a pixel must differ from the plate to show something."""
+DARKEST, FAR_M = 0.65, 99
 SOLID = 0.72
 """The share of its views in which a voxel must show something."""
-LEAST_VOXELS = 60
+LEAST_SHOWN, LEAST_VOXELS = 0.15, 60
+REMOTENESS, AS_GOOD = 0.4, 0.08
+"""What a voxel's merit loses by lying the whole extent from the hand, and the difference that does not count."""
 
 
 def absent_links(footage: Footage, scene: Mesh, plates: Mapping[str, Array]) -> Array:
@@ -39,70 +44,130 @@ def absent_links(footage: Footage, scene: Mesh, plates: Mapping[str, Array]) -> 
 
 
 def carve(footage: Footage, scene: Mesh, plates: Mapping[str, Array], movers: Mapping[str, Array]) -> list[Mesh]:
-    """No mesh, or one with a dark and a light part: the voxels that hide the plate in nearly every view."""
+    """No mesh, or one with a dark and a light part: the fewest voxels that explain what the model does not."""
     robot, cell_m = footage.robot, CELL * footage.reach_m
-    wrist = robot.links.index(robot.description.wrist_link)
+    wrist, half = robot.links.index(robot.description.wrist_link), round(EXTENT / CELL)
     links = footage.rollout.link_poses[0]
-    wrist_from_base = inverse(links[wrist])
-    tool_from_wrist = inverse(wrist_from_base @ robot.tool_poses(links))
-    hand = transform(wrist_from_base, footage.placed(scene, 0)[robot.hand[scene.body]])
-    half = round(EXTENT / CELL)
-    shape, corner = (2 * half + 1,) * 3, inverse(tool_from_wrist)[:3, 3] * 0.4 - half * cell_m
-    points = (corner + cell_m * np.indices(shape).reshape(3, -1).T).astype(np.float32)
-    model = np.zeros(shape, bool)
-    model[tuple(np.clip(np.round((hand - corner) / cell_m), 0, 2 * half).astype(int).T)] = True
-    gap = ndimage.distance_transform_edt(~model)
-    live = np.flatnonzero(
-        (transform(tool_from_wrist, points)[:, 2] < -FINGERS * footage.reach_m) & (gap.ravel() < 0.75 * half)
-    )
+    wrist_from_tool = inverse(links[wrist]) @ robot.tool_poses(links)
+    shape, corner = (2 * half + 1,) * 3, 0.4 * wrist_from_tool[:3, 3] - half * cell_m
+    points = corner + cell_m * np.indices(shape).reshape(3, -1).T
 
-    def views() -> Iterator[tuple[Array, Array, Array]]:
-        """For each view: the live voxels that it can judge, their colours, and the plate's behind them."""
-        for index in np.random.default_rng(0).permutation(len(footage.exact)):
-            for key, plate in plates.items():
-                take = footage.takes[key]
-                found = take.raster(scene, index)
-                blocked = grown(found.bodies(scene) > STILL, 1) | movers[key][index]
-                local = transform(inverse(take.base_from_camera[index]) @ take.poses[index, wrist], points[live])
-                x, y = np.round(take.camera.project(local)).astype(int).T
-                usable = np.flatnonzero((x >= 0) & (y >= 0) & (x < plate.shape[1]) & (y < plate.shape[0]))
-                usable = usable[~blocked[y[usable], x[usable]]]
-                x, y = x[usable], y[usable]
-                yield live[usable], take.frames[index, y, x], plate[y, x]
+    # Whatever rides here is near the hand, or near the lens of a wrist camera.
+    hand = transform(inverse(links[wrist]), footage.placed(scene, 0)[robot.hand[scene.body]])
+    lenses = [camera.position for camera in footage.rig.cameras.values() if camera.mount == robot.links[wrist]]
+    far = np.ones(shape, bool)
+    far[tuple(np.clip(np.round((np.vstack([hand, *lenses]) - corner) / cell_m), 0, 2 * half).astype(int).T)] = False
+    gap = ndimage.distance_transform_edt(far).ravel() / half
+    behind_fingers = transform(inverse(wrist_from_tool), points)[:, 2] < -FINGERS * footage.reach_m
+    views = [view for key in plates for view in _views(footage.takes[key], scene, plates[key], movers[key], wrist)]
+    voxels = np.flatnonzero(behind_fingers & (gap < 0.7))
+    voxels, colours, fit = _occupied(views, points, voxels)
+    needed = _needed(views, points[voxels], fit - gap[voxels] * REMOTENESS)
 
-    hits, seen, sums = np.zeros(len(points)), np.zeros(len(points)), np.zeros((len(points), 3))
-    for voxels, colour, behind in views():
-        differs = _differs(colour, behind)
-        seen[voxels] += 1
-        hits[voxels] += differs
-        sums[voxels[differs]] += colour[differs]
-        live = live[hits[live] + 4 > 0.45 * seen[live]]
-    colours = sums / np.maximum(hits, 1)[:, None]
-
-    # A white bracket cannot be seen against a white wall, so such views say nothing against it.
-    for voxels, colour, behind in views():
-        seen[voxels] -= 0.8 * (~_differs(colour, behind) & (unlike(colours[voxels], behind) < 2 * DIFFERENT))
-    share = (hits / (seen + 0.02 * len(plates) * len(footage.exact) + 1e-9)).reshape(shape)
-
-    solid = ndimage.gaussian_filter(share, 0.6) > SOLID
+    field, tone = np.zeros((2, *shape), np.float32)
+    field.ravel()[voxels[needed]], tone.ravel()[voxels[needed]] = 1, brightness(colours[needed])
+    solid = ndimage.gaussian_filter(field, 0.7) > 0.3
     labels, count = ndimage.label(solid, np.ones((3, 3, 3)))
-    sizes = np.bincount(labels.ravel())
-    attached = np.bincount(labels[gap < 0.3 * half], minlength=count + 1) > 0
-    solid &= (attached & (sizes >= LEAST_VOXELS))[labels]
+    attached = np.bincount(labels.ravel()[gap < 0.25], minlength=count + 1) > 0
+    solid &= (attached & (np.bincount(labels.ravel()) >= LEAST_VOXELS))[labels]
     if not solid.any():
         return []
     vertices, faces = _surface(solid)
-    tone = ndimage.gaussian_filter(brightness(colours).reshape(shape) * solid, 1) / (
-        ndimage.gaussian_filter(solid.astype(np.float32), 1) + 1e-6
-    )
+    tone = ndimage.gaussian_filter(tone, 1) / (ndimage.gaussian_filter(field, 1) + 1e-6)
     tones = ndimage.map_coordinates(tone, vertices[faces].mean(axis=1).T, order=1)
     part = (tones > np.quantile(tones, [0.05, 0.95]).mean()).astype(np.int32)
     greys = np.repeat(np.quantile(tones, [0.1, 0.9])[:, None], 3, axis=1)
     return [Mesh(corner + cell_m * vertices, faces, np.full(len(vertices), wrist, np.int32), part, greys)]
 
 
-def _differs(colour: Array, behind: Array) -> Array:
-    return np.asarray(unlike(colour, behind) > np.minimum(DIFFERENT, 8 + 0.2 * brightness(behind)))
+@dataclass(frozen=True)
+class _View:
+    """A frame against what the plate and the model would make of it. Its pictures are flattened."""
+
+    camera: Camera
+    camera_from_wrist: Array
+    colours: Array
+    expected: Array
+    unexplained: Array
+    limit_m: Array
+    """The depth past which a pixel says nothing."""
+
+    def pixels(self, points: Array) -> tuple[Array, Array]:
+        """Which points it can judge, and their pixels."""
+        local, (width, height) = transform(self.camera_from_wrist, points), self.camera.size
+        x, y = np.round(self.camera.project(local)).astype(int).T
+        inside = np.flatnonzero((x >= 0) & (y >= 0) & (x < width) & (y < height))
+        pixels = (y * width + x)[inside]
+        visible = local[inside, 2] < self.limit_m[pixels]
+        return inside[visible], pixels[visible]
+
+
+def _views(take: Take, scene: Mesh, plate: Array, movers: Array, wrist: int) -> Iterator[_View]:
+    paints = np.unique(scene.part_colours.round(), axis=0, return_inverse=True)[1]
+    by_face = np.append(np.where(scene.face_body == STILL, -1, paints[scene.part]), -1).astype(np.int16)
+    shown, limits = [], []
+    for index in range(len(take)):
+        found = take.raster(scene, index)
+        shown.append(by_face[found.face])
+        limits.append(np.where(movers[index], 0, np.where(shown[-1] < 0, FAR_M, found.depth)).astype(np.float16))
+    painted = [take.frames[::3][np.array(shown[::3]) == paint] for paint in range(paints.max() + 1)]
+    colours = levels(np.array([np.median(pixels, axis=0) if len(pixels) else [0, 0, 0] for pixels in painted]))
+    square = np.ones((2 * take.px(0.003) + 1,) * 2, np.uint8)
+    for index, (frame, paint) in enumerate(zip(take.frames, shown, strict=True)):
+        arm = paint >= 0
+        expected = np.where(arm[..., None], colours[paint], plate)
+        # The model's outlines are a pixel off, so beside them any mix of the two sides will do.
+        edge = cv2.erode(paint, square) != cv2.dilate(paint, square)
+        mixed = unlike(frame, np.clip(frame, cv2.erode(expected, square), cv2.dilate(expected, square))) < DIFFERENT
+        unexplained = _differs(frame, expected, arm) & ~(edge & mixed)
+        pictures = frame.reshape(-1, 3), expected.reshape(-1, 3), unexplained.ravel(), limits[index].ravel()
+        yield _View(take.camera, inverse(take.base_from_camera[index]) @ take.poses[index, wrist], *pictures)
+
+
+def _occupied(views: list[_View], points: Array, voxels: Array) -> tuple[Array, Array, Array]:
+    """The voxels that hide something in nearly every view, their colours, and how well one colour fits each."""
+    hits, seen, sums = np.zeros(len(points)), np.zeros(len(points)), np.zeros((len(points), 3))
+    for number in np.random.default_rng(0).permutation(len(views)):
+        view = views[number]
+        judged, pixels = view.pixels(points[voxels])
+        judged, hit = voxels[judged], view.unexplained[pixels]
+        seen[judged] += 1
+        hits[judged[hit]] += 1
+        sums[judged[hit]] += view.colours[pixels[hit]]
+        voxels = voxels[hits[voxels] + 2.5 > 0.4 * seen[voxels]]
+    voxels = voxels[hits[voxels] > LEAST_SHOWN * len(views)]
+    hits, colours = hits[voxels], sums[voxels] / hits[voxels, None]
+
+    misses, scatter = np.zeros((2, len(voxels)))
+    for view in views:
+        judged, pixels = view.pixels(points[voxels])
+        hit = view.unexplained[pixels]
+        # A white bracket cannot be seen against a white wall, so such views say little against it.
+        telling = _differs(colours[judged], view.expected[pixels], view.limit_m[pixels] < FAR_M)
+        misses[judged] += ~hit * np.where(telling, 1, 0.2)
+        scatter[judged] += hit * np.minimum(unlike(colours[judged], view.colours[pixels]) / 60, 1)
+    share = hits / (hits + misses + 1)
+    solid = share > SOLID
+    return voxels[solid], colours[solid], (share - 0.3 * scatter / hits)[solid]
+
+
+def _needed(views: list[_View], points: Array, merit: Array) -> Array:
+    """Which points are often about the best on their line of sight. The others only lie in their shadow."""
+    wins, tries = np.zeros((2, len(points)))
+    for view in views:
+        judged, pixels = view.pixels(points)
+        best = np.full(view.camera.size[::-1], -9, np.float32)
+        np.maximum.at(best.ravel(), pixels, merit[judged].astype(np.float32))
+        wins[judged] += merit[judged] > best.ravel()[pixels] - AS_GOOD
+        tries[judged] += 1
+    return np.asarray(wins > 0.25 * tries)
+
+
+def _differs(colour: Array, expected: Array, arm: Array) -> Array:
+    """Whether a colour is more than the expected one in another light: a shadow, or on the arm any shading."""
+    ratio = (brightness(colour) + 1) / (brightness(expected) + 1)
+    relit = expected * np.clip(ratio, DARKEST, np.where(arm, np.float32(1.5), np.float32(1)))[..., None]
+    return np.asarray(unlike(colour, relit) > np.minimum(DIFFERENT, 10 + 0.15 * brightness(expected)))
 
 
 def _surface(solid: Array) -> tuple[Array, Array]:
@@ -115,6 +180,9 @@ def _surface(solid: Array) -> tuple[Array, Array]:
         quads += [np.argwhere(steps == -1)[:, None] + square, np.argwhere(steps == 1)[:, None] + square[::-1]]
     corners, index = np.unique(np.vstack(quads).reshape(-1, 3), axis=0, return_inverse=True)
     faces = index.reshape(-1, 4)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
-    mesh = trimesh.Trimesh(corners - 1.5, faces, process=False)
-    trimesh.smoothing.filter_taubin(mesh, 0.6, 0.55, iterations=24)
-    return np.array(mesh.vertices), faces.astype(np.int32)
+    rings = index.reshape(-1, 4)
+    edges = sparse.csr_array((np.ones(rings.size), (rings.ravel(), np.roll(rings, 1, axis=1).ravel())))
+    vertices = corners - 1.5
+    for step in (0.6, -0.5) * 10:  # Taubin's smoothing, which leaves a thin cable its thickness
+        vertices += step * (edges @ vertices / edges.sum(axis=1)[:, None] - vertices)
+    return vertices, faces.astype(np.int32)

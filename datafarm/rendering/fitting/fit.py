@@ -20,10 +20,10 @@ from datafarm.rendering.fitting.pictures import exposures, grown
 from datafarm.rendering.fitting.plates import clean_plate, rough_plate
 from datafarm.rendering.fitting.response import fit_response
 from datafarm.rendering.fitting.textures import View, painted
-from datafarm.rendering.light import Finish, Light
+from datafarm.rendering.light import Finish, Light, dimmed
 from datafarm.rendering.looks import REFERENCE_TIMES, Looks, Response, Settings
 from datafarm.rendering.photo import photograph
-from datafarm.rendering.shadows import arm_caster, darkness
+from datafarm.rendering.shadows import arm_caster, blocked
 from datafarm.rendering.skin import STILL, Skin, near_lens, rig_mesh
 from datafarm.rendering.stage import casters, lit_level
 from datafarm.rig import Rig
@@ -144,10 +144,9 @@ def _fit_props(
     for (index, number), _ in np.ndenumerate(shade):
         window = lit_level(footage.rollout.props[number], footage.rollout.prop_poses[index, number])
         others = caster.faces[caster.face_body != footage.links + number]
-        dark = darkness(footage.placed(caster, index), others, light.lamps, window)
-        shade[index, number] = np.exp(
-            -np.median(dark[window.side // 3 : -window.side // 3, window.side // 3 : -window.side // 3])
-        )
+        dark = blocked(footage.placed(caster, index), others, light.lamps, window)
+        middle = slice(window.side // 3, -window.side // 3)
+        shade[index, number] = dimmed(np.median(dark[middle, middle]))
     samples = {}
     for key, study in studies.items():
         mesh = join([footage.props, study.mesh])

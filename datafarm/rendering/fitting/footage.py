@@ -17,7 +17,7 @@ from datafarm.recording.episode import Recording
 from datafarm.records import Array
 from datafarm.rendering.backdrops import Dome
 from datafarm.rendering.light import Light
-from datafarm.rendering.shadows import darkness
+from datafarm.rendering.shadows import blocked
 from datafarm.rendering.skin import prop_mesh
 from datafarm.rendering.stage import Ground
 from datafarm.rig import Rig, Thing
@@ -113,7 +113,7 @@ class Footage:
         for index in range(len(take)):
             if index == 0 or not take.camera.fixed:
                 ground.look(take.base_from_camera[index])
-            dark = darkness(self.placed(caster, index), caster.faces, light.lamps, ground.window)
+            dark = blocked(self.placed(caster, index), caster.faces, light.lamps, ground.window)
             factors[index] = ground.on_pixels(ground.shadow(dark))
         return factors
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import cv2
 import numpy as np
-from scipy.optimize import minimize, nnls
+from scipy.optimize import least_squares, minimize, nnls
 
 from datafarm.geometry.mesh import Mesh
 from datafarm.geometry.poses import inverse, transform
@@ -12,16 +12,16 @@ from datafarm.records import Array, Vector3
 from datafarm.rendering.backdrops import sampled
 from datafarm.rendering.fitting.footage import Footage
 from datafarm.rendering.fitting.pictures import brightness
-from datafarm.rendering.light import Lamp, Light
-from datafarm.rendering.shadows import Window, darkness
+from datafarm.rendering.light import Lamp, Light, dimmed
+from datafarm.rendering.shadows import Window, blocked
 
 MOST_LAMPS = 4
 """Besides the sky. Each costs time in every frame."""
 FRAMES, CELLS, SAMPLES = 14, 128, 40_000
 WORTHWHILE = 0.015
 """The share of the unexplained variance that a further lamp must remove."""
-SKY_SOFTNESS, SKY_STRENGTH = 0.45, 0.12
-"""Every room has some light from all around. It gives the dark seam that makes an object rest on the surface."""
+SKY_SOFTNESS, SKY = 0.5, 0.4
+"""At least this much of the light that no lamp explains comes from all around. It darkens the foot of an object."""
 MOST_TILT = 1.7
 """The tangent of a lamp's angle from straight above."""
 DISTANCES, SOFTNESSES = (1.2, 6.0), (0.015, 0.5)
@@ -68,7 +68,7 @@ class Evidence:
         return np.asarray(values * np.sqrt(self.weights))
 
     def cast(self, lamps: Sequence[Lamp]) -> Array:
-        maps = np.stack([darkness(vertices, self.faces, lamps, self.window).ravel() for vertices in self.vertices])
+        maps = np.stack([blocked(vertices, self.faces, lamps, self.window).ravel() for vertices in self.vertices])
         return np.asarray(maps[self.slot, self.cell])
 
 
@@ -80,40 +80,48 @@ def fit_light(footage: Footage, clear: Mapping[str, Array], caster: Mesh) -> tup
         """From its tilt each way, and the logarithms of its softness and its height."""
         tilt = x[:2] * min(1, MOST_TILT / (np.hypot(*x[:2]) + 1e-9))
         position = focus + np.append(tilt, 1) * np.clip(np.exp(x[3]), *DISTANCES) * footage.reach_m
-        return Lamp(position=tuple(position), softness=np.clip(np.exp(x[2]), *SOFTNESSES), strength=1)
+        return Lamp(position=tuple(position), softness=np.clip(np.exp(x[2]), *SOFTNESSES), share=1)
 
     def column(x: Array) -> Array:
         return evidence.varying(evidence.cast([lamp(x)]))
 
-    def solve(columns: list[Array]) -> tuple[Array, float]:
+    def misfit(columns: list[Array]) -> float:
         # A little damping keeps a lamp whose shadow is never seen at zero.
         matrix = np.array(columns)
         root = np.linalg.cholesky(matrix @ matrix.T + 0.5 * np.eye(len(matrix)))
         strengths = nnls(root.T, np.linalg.solve(root, matrix @ target))[0]
-        return strengths, float(((target - strengths @ matrix) ** 2).sum())
+        return float(((target - strengths @ matrix) ** 2).sum())
 
     found = [np.array([0, 0, np.log(SKY_SOFTNESS), np.log(DISTANCES[1])])]
     sky = evidence.cast([lamp(found[0])])
-    target, columns = evidence.varying(evidence.dark - SKY_STRENGTH * sky), [evidence.varying(sky)]
+    target, columns = evidence.varying(evidence.dark - SKY / 4 * sky), [evidence.varying(sky)]
     starts = [np.array([*tilt, np.log(0.12), np.log(2.5)]) for tilt in _tilts()]
     tried = [column(start) for start in starts]
     for _ in range(MOST_LAMPS):
-        before = solve(columns)[1]
-        start = starts[int(np.argmin([solve([*columns, candidate])[1] for candidate in tried]))]
+        before = misfit(columns)
+        start = starts[int(np.argmin([misfit([*columns, candidate]) for candidate in tried]))]
         simplex = start + np.vstack([np.zeros(4), np.diag([0.12, 0.12, -0.8, -0.5])])
         options = {"initial_simplex": simplex, "maxfev": 45}
-        best = minimize(lambda x: solve([*columns, column(x)])[1], start, method="Nelder-Mead", options=options)
+        best = minimize(lambda x: misfit([*columns, column(x)]), start, method="Nelder-Mead", options=options)
         if not best.fun < (1 - WORTHWHILE) * before:
             break
         found.append(best.x)
         columns.append(column(best.x))
-    strengths = solve(columns)[0]
-    strengths[0] += SKY_STRENGTH
-    lamps = tuple(
-        lamp(x).but(strength=strength) for x, strength in zip(found, strengths, strict=True) if strength > 0.01
-    )
 
-    predicted = evidence.varying(evidence.cast(lamps))
+    # The search took shadows to add up in their logarithm. Deep ones do not, so the shares are fitted properly.
+    casts = np.array([evidence.cast([lamp(x)]) for x in found])
+
+    def with_sky(shares: Array) -> Array:
+        return np.append(shares[0] + SKY * max(1 - shares[1:].sum(), 0.3), shares[1:])
+
+    def errors(shares: Array) -> Array:
+        return np.append(evidence.varying(evidence.dark + np.log(dimmed(with_sky(shares) @ casts))), 0.3 * shares)
+
+    shares = with_sky(least_squares(errors, np.full(len(found), 0.1), bounds=(0, 0.8), max_nfev=15).x)
+    shares /= max(shares.sum(), 1)
+    lamps = tuple(lamp(x).but(share=share) for x, share in zip(found, shares, strict=True) if share > 0.03)
+
+    predicted = evidence.varying(-np.log(dimmed(evidence.cast(lamps))))
     seen = np.column_stack([evidence.varying(channel) for channel in evidence.colours.T])
     tints = {}
     for number, key in enumerate(footage.takes):

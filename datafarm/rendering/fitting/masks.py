@@ -16,7 +16,7 @@ TIGHT_M, LOOSE_M, SEARCH_M = 0.004, 0.02, 0.07
 """Around a mover: what surely belongs to it, what may, and how far one that was nudged is looked for."""
 EDGE, NEAR = 0.008, 0.04
 """Around the arm, as shares of the picture's width: where its outline may lie, and its cables."""
-DOUBTFUL, LAST_RESORT = 0.1, 0.002
+DOUBTFUL = 0.1
 DISTINCT = 0.08
 """Colours at least this far apart can be told from each other in any light."""
 
@@ -49,7 +49,7 @@ def clear_weights(take: Take, scene: Mesh, movers: Array) -> Array:
         gap = cv2.distanceTransform((~arm).astype(np.uint8), cv2.DIST_L2, 3)
         if take.camera.fixed:
             weight[gap <= take.px(NEAR)] = DOUBTFUL
-            weight[gap <= take.px(EDGE)] = LAST_RESORT
+            weight[(gap <= take.px(EDGE)) & (bodies != STILL)] = 0
         else:
             weight[gap <= take.px(EDGE)] = 0
             weight[grown(bodies > STILL, take.px(NEAR))] = 0

@@ -18,6 +18,8 @@ from datafarm.rendering.fitting.plates import LASTING_SHADOW, SHADOW_DISTRUST
 SIDES = (512, 2048)
 ROUGH_SIDE = 384
 MOST_VIEWS = 20
+PLATE_VOTE = 0.3
+"""A plate has no shadows, so it decides the light where the wrist camera saw only shadow."""
 SHARPNESS = 5
 """Views are weighted by their resolution to this power, so that one prevails and the grain survives."""
 DISAGREEMENT = 9.0
@@ -67,24 +69,32 @@ def mosaic(
     def source(index: int, blur_px: int = 1) -> Source:
         usable = np.pad(((clear[index] > 0) & (own_shadows[index] > LASTING_SHADOW))[1:-1, 1:-1], 1)
         inside = np.minimum(cv2.distanceTransform(usable.astype(np.uint8), cv2.DIST_L2, 3) / take.px(0.04), 1)
-        lit = cv2.blur(take.frames[index], (blur_px, blur_px)) / shadows[index, ..., None].astype(np.float32)
-        return Source(take.camera, take.base_from_camera[index], lit, inside)
+        shadow = shadows[index].astype(np.float32)
+        lit = cv2.blur(take.frames[index], (blur_px, blur_px)) / shadow[..., None]
+        return Source(take.camera, take.base_from_camera[index], np.dstack([lit, shadow]), inside)
 
-    # First a small panorama on which all frames vote. It settles the light, and exposes the shadows that are left.
-    canvas = Canvas(footage.dome, ROUGH_SIDE)
-    stack = np.zeros((len(take), ROUGH_SIDE, ROUGH_SIDE, 3), np.float32)
-    weights, fineness = np.zeros(stack.shape[:3], np.float32), np.zeros(len(take))
-    shade = np.array([np.median(shadow[::8, ::8]) for shadow in shadows], np.float32)
-    for index in range(len(take)):
+    # First a small panorama on which all pictures vote. It settles the light, and exposes the shadows that are left.
+    canvas, count = Canvas(footage.dome, ROUGH_SIDE), len(take)
+    stack = np.zeros((count + len(plates), ROUGH_SIDE, ROUGH_SIDE, 3), np.float32)
+    weights, votes, fineness = *np.zeros((2, *stack.shape[:3]), np.float32), np.zeros(count)
+    for index in range(count):
         box, colours, weight, fine = canvas.warp(source(index, 2 * take.px(0.004) + 1))
-        stack[index][box], weights[index][box] = colours, weight
+        stack[index][box], weights[index][box] = colours[..., :3], weight
+        votes[index][box] = weight * colours[..., 3] ** SHADOW_DISTRUST
         fineness[index] = (fine * weight).sum() / (weight.sum() + 1e-6)
+    for index, plate in enumerate(plates, count):
+        box, colours, weight, _ = canvas.warp(plate)
+        stack[index][box], weights[index][box] = colours, weight
+        votes[index] = PLATE_VOTE * weights[index]
     gains = exposures(stack, weights)
-    votes = weights * (shade[:, None, None] ** SHADOW_DISTRUST + 1e-4)
+    gains /= np.median(gains[:count], axis=0)
+    stack /= gains[:, None, None]
     known = weights.any(axis=0)
-    rough = consensus(stack / gains[:, None, None], votes, 0.6)
+    rough = consensus(stack, votes, 0.6)
+    votes /= 1 + (unlike(stack, rough) / (3 * DISAGREEMENT)) ** 4  # a mean has no steps where one picture ends
+    rough = np.einsum("nij,nijc->ijc", votes, stack) / (votes.sum(axis=0)[..., None] + 1e-20)
     excess = max(1.0, float(np.quantile(rough[known], 0.99)) / 250) if known.any() else 1.0
-    rough, gains = spread(rough / excess, known), gains * excess
+    rough, gains = spread(rough / excess, known), gains[:count] * excess
 
     eye_m = footage.dome.eye[2] - footage.dome.floor_m
     side = int(np.clip(4 * eye_m * np.quantile(fineness, 0.7), *SIDES)) // 64 * 64
@@ -93,10 +103,10 @@ def mosaic(
     covered = np.zeros((side, side), np.float32)
     for index in np.unique(np.linspace(0, len(take) - 1, MOST_VIEWS).astype(int)):
         box, colours, weight, fine = canvas.warp(source(index))
-        colours = colours / gains[index]
+        colours, shade = colours[..., :3] / gains[index], colours[..., 3]
         gaps = cv2.blur(unlike(cv2.blur(colours, (side // 150,) * 2), rough[box]) * weight, (side // 60,) * 2)
         colours = matched(colours, rough[box], weight, side // 128)
-        sharp = np.minimum(fine * 4 * eye_m / side, 1) * shade[index] ** 2 / (1 + (gaps / DISAGREEMENT) ** 2)
+        sharp = np.minimum(fine * 4 * eye_m / side, 1) * shade**2 / (1 + (gaps / DISAGREEMENT) ** 2)
         vote = (sharp * weight) ** SHARPNESS + 1e-12 * weight
         total[box] += vote[..., None] * colours
         votes[box] += vote

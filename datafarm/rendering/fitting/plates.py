@@ -35,5 +35,6 @@ def clean_plate(
         lit[index] = levels(matched(picture, rough, (clear[index] > 0.05) & ~stood, take.px(0.0125)))
     plate = consensus(lit, weights)
 
-    unseen = ~((clear > 0) & (own_shadows > LASTING_SHADOW)).any(axis=0)
-    return levels(patched(plate, grown(unseen, 1), ~grown(still, take.px(0.008))))
+    unseen = ~((clear > 0) & ((own_shadows > LASTING_SHADOW) | still)).any(axis=0)
+    surface = patched(plate, grown(unseen, 1) & ~still, ~grown(still, take.px(0.008)) & ~unseen)
+    return levels(np.where((still & unseen)[..., None], spread(plate, still & ~unseen), surface))

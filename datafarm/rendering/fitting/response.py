@@ -7,7 +7,8 @@ from datafarm.records import Array
 from datafarm.rendering.fitting.pictures import brightness
 from datafarm.rendering.looks import Response
 
-BLURS_PX = np.arange(0.3, 1.55, 0.1)
+BLURS_PX = np.arange(0.55, 1.6, 0.1)
+"""No lens and colour filter are sharper than the first."""
 MOST_NOISE = 4.0
 
 
@@ -33,8 +34,8 @@ def _crispness(pictures: Array, where: Array, blur_px: float) -> float:
     """How much the strongest edges lose to a further blur: the blurrier they are already, the less."""
     energy = np.full(2, 1e-9)
     for picture, mask in zip(pictures, where, strict=True):
-        picture = cv2.GaussianBlur(picture, (0, 0), blur_px) if blur_px > 0.3 else picture
+        picture = cv2.GaussianBlur(picture, (0, 0), blur_px) if blur_px else picture
         for number, image in enumerate([picture, cv2.GaussianBlur(picture, (0, 0), 1.5)]):
-            across, down = cv2.Sobel(image, -1, 1, 0)[mask], cv2.Sobel(image, -1, 0, 1)[mask]
+            across, down = (np.diff(image, axis=axis, append=np.take(image, [-1], axis))[mask] for axis in (0, 1))
             energy[number] += ((across**2 + down**2) ** 2).sum(dtype=float)
     return float(np.log(energy[0] / energy[1]))
