@@ -15,7 +15,7 @@ class Audit(Record):
     """How far an action lay outside its joint's range."""
     joint_speed_rad_s: float
     load_ratio: float
-    """The greatest effort that a joint kept up for a fifth of a second, over its limit. The arm's weight is left out."""
+    """The greatest effort that a joint kept up for 0.2 s, over its limit. The arm's own weight is left out."""
     penetration_m: float
     collisions: int
     """Instants at which anything touched, other than the hand on a prop, or a prop on a prop or the surface."""

@@ -12,6 +12,7 @@ LOOKOUT_M = 0.025
 # The least room to leave, which covers the errors of grounding where the task allows.
 ROOM_TO_SURFACE_M = 0.003
 ROOM_TO_THINGS_M = 0.007
+ROOM_TO_SELF_M = 0.004
 ROOM_TO_TARGET_M = 0.001
 
 
@@ -45,8 +46,8 @@ class Clearance:
         mujoco.mj_collision(self._model, self._data)
         first, second = np.sort(self._scene.geom_part[self._data.contact.geom], axis=1).T
         distance = self._data.contact.dist
-        # Links pass close to each other by design, so only their overlap counts.
-        overlap = distance[(second < Part.SURFACE) & (distance < 0)]
+        # Links pass close to each other by design, so they count only when they all but touch.
+        overlap = distance[(second < Part.SURFACE) & (distance < ROOM_TO_SELF_M)] - ROOM_TO_SELF_M
         return float(np.concatenate([distance - needed[first, second], overlap]).min(initial=LOOKOUT_M))
 
     def hidden(self, joints: Array, base_from_props: Array, prop: int, eye: Array) -> bool:

@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from datafarm.geometry.poses import inverse, pose, upright
 from datafarm.records import Array, Vector3
 from datafarm.robots.robot import Robot
-from datafarm.simulation.clearance import Clearance
+from datafarm.simulation.clearance import ROOM_TO_SURFACE_M, Clearance
 from datafarm.simulation.gripper import gripper_of
 from datafarm.simulation.kinematics import FIRM, LOOSE, Kinematics
 from datafarm.simulation.scene import Scene
@@ -89,7 +89,8 @@ class Planner:
             return self.clearance.spare_m(joints, props, target)
         carried = props.copy()
         carried[hold.prop] = self.kinematics.tool(joints[:-1]) @ hold.tool_from_prop
-        return self.clearance.spare_m(joints, carried, held=hold.prop)
+        # The fingers stop at the prop, whatever their target.
+        return self.clearance.spare_m(np.append(joints[:-1], self.gripper.joint(hold.width_m)), carried, held=hold.prop)
 
     def grasp(self, prop: int, props: Array, rng: np.random.Generator) -> Pinch | None:
         """The first grasp from above that is in reach and has room, trying the least turned wrist first."""
@@ -98,9 +99,8 @@ class Planner:
         half_height = size[2] / 2 if shape.kind == "sphere" else np.abs(props[prop, 2, :3]) @ size / 2
         # A ball pinched above its middle shoots out downwards.
         lowest = -0.15 * half_height if shape.kind == "sphere" else max(half_height - DEPTH_PER_REACH * self.reach_m, 0)
-        usual_gap = self.gripper.gap_m(self.scene.rig.motion.gripper_open) * rng.uniform(0.92, 1.02)
         for heading, width, length in self._sides(prop, props[prop], rng):
-            roomy = min(max(usual_gap, width + 2 * FINGER_ROOM_M), self.gripper.widest_m)
+            gaps = self._gaps_m(width, rng.uniform(0.94, 1), (FINGER_ROOM_M,))
             target = _pointing_down(centre, heading, self._pitch * rng.uniform(0.2, 1))
             along = _pointing_down(centre, heading, 0)[:3, 0] * length * rng.uniform(-0.07, 0.07)
             for height in np.arange(lowest + rng.uniform(0, 0.1) * half_height, half_height, 0.004)[:4]:
@@ -110,7 +110,6 @@ class Planner:
                     break
                 level = pose(props[prop, :3, :3].T, (0, 0, 0))
                 hold = Hold(prop, width, inverse(self.kinematics.tool(arm)) @ props[prop], level)
-                gaps = (roomy, min(roomy, width + 2 * FINGER_ROOM_M))
                 if pinch := self._pinch(arm, hold, gaps, FINGER_ROOM_M, props):
                     return pinch
         return None
@@ -123,7 +122,7 @@ class Planner:
         `turn` is about the vertical, since it was picked up. Unless it is `exact`, the arm may give way on it.
         """
         target, frame = upright(position, turn), hold.tool_from_prop @ hold.prop_from_level
-        gaps = [min(hold.width_m + 2 * room, self.gripper.widest_m) for room in (FINGER_ROOM_M, MIN_FINGER_ROOM_M)]
+        gaps = self._gaps_m(hold.width_m, 1, (FINGER_ROOM_M, 1.5 * MIN_FINGER_ROOM_M, MIN_FINGER_ROOM_M))
         for height in (0.0007, 0.002, *np.arange(0.004, MAX_DROP_M, 0.0025)):
             target[2, 3] = position[2] + height
             arm = self._meet(target, frame, (FIRM, FIRM, FIRM if exact else LOOSE), guess, 2)
@@ -131,7 +130,7 @@ class Planner:
                 return None
             guess, placed = arm, props.copy()
             placed[hold.prop] = self.kinematics.tool(arm) @ hold.tool_from_prop
-            if self.spare_m(np.append(arm, self.gripper.joint(hold.width_m)), props, hold=hold) >= 0 and (
+            if self.spare_m(np.append(arm, 0), props, hold=hold) >= 0 and (
                 pinch := self._pinch(arm, hold, gaps, MIN_FINGER_ROOM_M, placed)
             ):
                 return pinch
@@ -141,19 +140,23 @@ class Planner:
         """Whether a path of joints has room, and more of it the further it is from standing over either end."""
         tools = np.array([self.kinematics.tool(joints[:-1])[:2, 3] for joints in path])
         away = np.minimum(*(np.linalg.norm(tools - tools[end], axis=1) for end in (0, -1)))
-        needed = np.minimum(0.3 * away - 0.003, TRANSIT_ROOM_M)
+        needed = np.minimum(0.3 * away - ROOM_TO_SURFACE_M, TRANSIT_ROOM_M)
         return all(
             self.spare_m(joints, props, target, hold) >= room for joints, room in zip(path[1:], needed[1:], strict=True)
         )
 
-    def _pinch(
-        self, arm: Array, hold: Hold, gaps_m: tuple[float, ...] | list[float], room_m: float, props: Array
-    ) -> Pinch | None:
+    def _gaps_m(self, width_m: float, share: float, rooms_m: tuple[float, ...]) -> list[float]:
+        """Openings to try, widest first: this share of the recording's, then just these rooms on each side."""
+        gaps = [min(width_m + 2 * room, self.gripper.widest_m) for room in rooms_m]
+        usual = self.gripper.gap_m(self.scene.rig.motion.gripper_open) * share
+        return list(dict.fromkeys([max(usual, gaps[0]), *gaps]))
+
+    def _pinch(self, arm: Array, hold: Hold, gaps_m: list[float], room_m: float, props: Array) -> Pinch | None:
         """With the first of these openings that fits."""
         closed = np.append(arm, self.gripper.holding(hold.width_m, self.scene.rig.motion.squeeze))
-        if self.spare_m(np.append(arm, self.gripper.joint(hold.width_m)), props, hold=hold) < -0.001:
+        if self.spare_m(closed, props, hold=hold) < -0.001:
             return None
-        for gap in dict.fromkeys(gaps_m):
+        for gap in gaps_m:
             aside = self.gripper.sidestep_m(hold.width_m, gap, room_m)
             beside = self.moved(arm, self.kinematics.tool(arm)[:3, 1] * (1, 1, 0) * aside) if abs(aside) > 1e-4 else arm
             opened = np.append(beside, self.gripper.joint(gap))

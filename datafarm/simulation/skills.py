@@ -14,7 +14,8 @@ from datafarm.simulation.planner import Hold, Pinch, Planner, curve, heading_of,
 TOOL_SPEEDS_M_S = (0.03, 0.35)
 MAX_JOINT_SPEED_RAD_S = 1.8  # below a Panda's limit of 2.175
 JOINT_SPEED_PER_TOOL_SPEED = 7.0  # in reaches per second: a slow arm also turns its wrist slowly
-SPEED_UP_S, SLOW_DOWN_S = 0.25, 0.45
+RAMPS_S = np.array([0.25, 0.45])  # to speed up and to slow down
+RAMPS_M = np.array([0.035, 0.07])  # a slow arm takes as long over them as it would to travel this far
 GRIPPING_S = (0.25, 2.0)
 HOVER_PER_REACH = 0.1
 AIM_ERROR_PER_REACH = 0.015
@@ -89,13 +90,17 @@ class Skills:
 
     def retreat(self) -> None:
         """Back away upwards."""
-        here = self._physics.target
-        self._give(self._timed(curve([here, *self._rise(here, self._hover_m(), aim_error=True)], 20)))
+        here, props = self._physics.target, self._physics.base_from_props
+        for share in (1, 0.8, 0.6, 0.4):
+            path = curve([here, *self._rise(here, share * self._hover_m(), aim_error=share == 1)], 21)
+            if self._planner.spare_m(path[-1], props, self._released, self._hold) >= 0:
+                return self._give(self._timed(path))
+        raise SkillFailure("There is no room to back away")
 
     def set_gap(self, gap_m: float) -> None:
         self._work_fingers(np.append(self._physics.target[:-1], self._planner.gripper.joint(gap_m)))
-        if self._hold and gap_m >= self._hold.width_m:
-            self._hold, self._released = None, self._hold.prop
+        if (hold := self._hold) and gap_m >= hold.width_m:
+            self._hold, self._released = None, hold.prop
 
     def _choose_release(self, hold: Hold, position: Array, yaw: float | None) -> tuple[float, Pinch]:
         level_from_tool = inverse(hold.tool_from_prop @ hold.prop_from_level)
@@ -163,10 +168,11 @@ class Skills:
             steps[:, -1] / MAX_JOINT_SPEED_RAD_S,
         ]
         elapsed = np.append(0, np.cumsum(np.linalg.norm(takes_s, 4, axis=0)))
-        frames = int(np.ceil((elapsed[-1] + (SPEED_UP_S + SLOW_DOWN_S) / 2) * self._rig.fps))
+        up_s, down_s = np.maximum(RAMPS_S, RAMPS_M / self._speed_m_s)
+        frames = int(np.ceil((elapsed[-1] + 0.35 * (up_s + down_s)) * self._rig.fps))
         times = (np.arange(frames) + 0.5) / self._rig.fps
-        progress = np.cumsum(_eased(times / SPEED_UP_S + 0.15) * _eased(times[::-1] / SLOW_DOWN_S + 0.15))
-        return np.column_stack([np.interp(progress / progress[-1] * elapsed[-1], elapsed, joint) for joint in path.T])
+        progress = np.cumsum(_eased(times / up_s + 0.15) * _eased(times[::-1] / down_s + 0.15))
+        return _resampled(path, elapsed, progress / progress[-1] * elapsed[-1])
 
     def _work_fingers(self, end: Array) -> None:
         here = self._physics.target
@@ -183,11 +189,20 @@ class Skills:
         rest = actions[half:]
         if correction:
             rest = rest + np.outer(_eased(np.arange(1, len(rest) + 1) / len(rest) * 1.3), correction())
+            # The correction adds speed, so frames that it makes too fast are stretched.
+            path = np.vstack([self._physics.target, rest])
+            takes = np.maximum(np.abs(np.diff(path, axis=0)).max(axis=1) * self._rig.fps / MAX_JOINT_SPEED_RAD_S, 1)
+            elapsed = np.append(0, np.cumsum(takes))
+            rest = _resampled(path, elapsed, np.linspace(0, elapsed[-1], round(elapsed[-1]) + 1)[1:])
         for action in np.clip(rest, *self._physics.scene.robot.limits.T):
             self._physics.step(action)
 
     def _name(self, prop: int) -> str:
         return self._physics.scene.props[prop].name
+
+
+def _resampled(path: Array, known: Array, wanted: Array) -> Array:
+    return np.column_stack([np.interp(wanted, known, joint) for joint in path.T])
 
 
 def _eased(share: Array) -> Array:
