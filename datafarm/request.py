@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import AfterValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
 
 from datafarm.errors import InputError
 from datafarm.grounding.hints import Hints
@@ -16,6 +16,8 @@ PATH_KEYS = ("calibration", "out", "recipe")
 
 type Renderer = Literal["photo", "sim"]
 type Options = dict[str, Any]
+# YAML reads `yes` as true, which would otherwise count as 1.
+Whole = Annotated[int, BeforeValidator(lambda value: str(value) if isinstance(value, bool) else value)]
 
 
 class Request(Hints):
@@ -23,15 +25,15 @@ class Request(Hints):
     """The task, as a sentence. Without it, the recording's own task text."""
     calibration: str = Field(min_length=1)
     """The recording: a LeRobot dataset's folder or Hub id."""
-    episode: int = Field(0, ge=0, strict=True)
+    episode: Whole = Field(0, ge=0)
     recipe: str | None = None
     """A built-in recipe's name, or a recipe's folder. Without it, the one that fits the instruction."""
-    episodes: int = Field(10, ge=1, le=MAX_EPISODES, strict=True)
+    episodes: Whole = Field(10, ge=1, le=MAX_EPISODES)
     """The total wanted."""
     renderer: Renderer = "photo"
-    seed: int = Field(0, ge=0, lt=10**9, strict=True)
+    seed: Whole = Field(0, ge=0, lt=10**9)
     """The first seed to try."""
-    workers: int | None = Field(None, ge=1, le=512, strict=True)
+    workers: Whole | None = Field(None, ge=1, le=512)
     """Without it, one for each core."""
 
     @property
@@ -48,14 +50,22 @@ def read_options(file: Path) -> Options:
     try:
         if file.stat().st_size > MAX_REQUEST_BYTES:
             raise InputError(f"{file} is larger than {MAX_REQUEST_BYTES // 1000} kB, the limit for a request.")
-        options = yaml.safe_load(file.read_bytes())
+        options = yaml.safe_load(file.read_bytes()) or {}
     except OSError as error:
         raise InputError(f"The request {file} cannot be read: {error.strerror}. Check its path.") from error
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{file} is not valid YAML in UTF-8: {' '.join(str(error).split())}") from error
     if not isinstance(options, dict):
         raise InputError(f"{file} must hold lines such as `episodes: 20`.")
-    return anchored(options, file.parent)
+    nested: Options = {}
+    for key, value in options.items():
+        # The guesses name their keys as `object.size_m`, and that is how people then write them.
+        *parents, last = str(key).split(".")
+        entry = {last: value}
+        for parent in reversed(parents):
+            entry = {parent: entry}
+        nested = overlaid(nested, entry)
+    return anchored(nested, file.parent)
 
 
 def given_options(request: str | Path | None, options: Mapping[str, Any]) -> Options:
@@ -81,7 +91,7 @@ def overlaid(below: Options, above: Options) -> Options:
     merged = below | above
     for key, value in above.items():
         if isinstance(value, dict) and isinstance(below.get(key), dict):
-            merged[key] = below[key] | value
+            merged[key] = overlaid(below[key], value)
     return merged
 
 

@@ -88,7 +88,8 @@ class Command:
             cast(workspace.rig(), plan.instruction, request.hints)
             job = Job.resume(workspace, request) if self._same_instruction(plan.instruction) else None
             if job and job.recipe.hash == recipe.hash:
-                write_record(workspace.plan_file, plan.but(hashes=job.hashes))
+                if (piloted := plan.but(hashes=job.hashes)) != job.plan:
+                    write_record(workspace.plan_file, piloted)
                 self._note_place(source)
                 return None
         else:

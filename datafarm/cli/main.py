@@ -127,7 +127,7 @@ def _perform(command: Callable[..., Any], subject: str | None, as_json: bool, **
     with progress_display() as progress:
         summary = command(subject, progress=progress, **options)
     if as_json:
-        print(summary.model_dump_json())
+        print(json.dumps(summary.model_dump(mode="json")))
     else:
         say(summary.text(), sys.stdout)
 

@@ -17,7 +17,7 @@ MAX_SIDE_PX = 4096
 
 
 class Feature(BaseModel, extra="allow"):
-    dtype: str
+    dtype: str = Field(pattern=r"^[a-z][a-z0-9_]*$")
     shape: list[int]
     names: Any = None
 
@@ -70,6 +70,8 @@ def _check_features(info: Info) -> None:
                 f"The recording has no feature {key} with a value for each joint (it has {', '.join(info.features)}). "
                 "Record joint positions with lerobot-record."
             )
+        if (dtype := info.features[key].dtype) not in ("float32", "float64"):
+            raise InputError(f"The recording's {key} is of type {dtype}. Record joint positions as float32.")
     if not info.cameras or not info.video_path:
         raise InputError("The recording has no videos. Record with cameras, and keep --dataset.video=true.")
     if len(info.cameras) > MAX_CAMERAS:

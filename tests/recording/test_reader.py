@@ -73,6 +73,8 @@ UNREADABLE = {
     "not valid JSON": lambda root: (root / "meta/info.json").write_text("{"),
     "format is v2.1": lambda root: edit_info(root, lambda info: info.update(codebase_version="v2.1")),
     "fps": lambda root: edit_info(root, lambda info: info.update(fps=0)),
+    "of type int64": lambda root: edit_info(root, lambda info: info["features"][STATE].update(dtype="int64")),
+    "front.dtype": lambda root: edit_info(root, lambda info: info["features"][FRONT].update(dtype="Video ")),
     "no feature action": lambda root: edit_info(root, lambda info: info["features"].pop("action")),
     "Unknown robot 'ur5'": lambda root: edit_info(root, lambda info: info.update(robot_type="ur5")),
     "panda_robotiq has 8 joints": lambda root: edit_info(root, lambda info: info.update(robot_type="panda_robotiq")),

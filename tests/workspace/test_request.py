@@ -52,6 +52,12 @@ def test_paths_in_a_file_are_relative_to_it_and_options_win(tmp_path):
     }
 
 
+def test_keys_may_be_written_as_the_guesses_name_them(workspace):
+    workspace.request_file.write_text(f"{TEXT}object.at.camera: front\nobject.at.pixel: [3, 4]", encoding="utf-8")
+    hint = merged_request(workspace, {}).hints.object
+    assert (hint.mass_kg, hint.at.camera, hint.at.pixel) == (0.02, "front", (3, 4))
+
+
 def test_overrides_survive_a_new_recording(workspace):
     request = merged_request(workspace, {"calibration": "lab/other", "object": {"name": "brick"}})
     save_request(workspace, request, workspace)

@@ -1,0 +1,122 @@
+"""One run of `datafarm demo`: killed while farming, moved, and resumed on a server at PREFECT_API_URL."""
+
+import html
+import re
+import sys
+from types import SimpleNamespace
+
+import httpx
+import numpy as np
+import pytest
+
+import datafarm as api
+from datafarm.authoring.attempt import replay, roll_out
+from datafarm.flows.adapt import PILOT_EPISODES
+from datafarm.flows.server import embedded_server
+from datafarm.recording.reader import read_recording
+from datafarm.records import ASSETS
+from datafarm.workspace.job import Job
+from datafarm.workspace.planning import merged_request
+from datafarm.workspace.store import Store
+from datafarm.workspace.workspace import Workspace
+from tests.flows.runs import BIN, datafarm, passes, stamps, start
+
+EPISODES = PILOT_EPISODES + 2
+RECORDING = ASSETS / "demo/so101"
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    root = tmp_path_factory.mktemp("demo")
+    recording_before, said = stamps(RECORDING), ""
+    with start("demo", "--out", root / "first", "--episodes", EPISODES) as process:
+        for line in process.stderr:
+            said += line
+            if line.startswith(f"Episodes: {PILOT_EPISODES + 1}/"):
+                process.kill()
+    assert process.returncode == -9, said
+
+    work = Workspace((root / "first").rename(root / "moved <here> & 'there'"))
+    finished = {path: stamp for path, stamp in stamps(work.root).items() if "attempts" not in path.parts}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("PREFECT_API_URL", raising=False)
+        with embedded_server() as server:
+            auth = tuple(server.auth.split(":"))
+            httpx.get(f"{server.url}/health", timeout=600)
+            summary, _ = datafarm("farm", work.root, PREFECT_API_URL=server.url, PREFECT_API_AUTH_STRING=server.auth)
+            flow_runs = httpx.post(f"{server.url}/flow_runs/filter", auth=auth).json()
+    assert stamps(RECORDING) == recording_before
+    return SimpleNamespace(work=work, said=said, finished=finished, summary=summary, flow_runs=flow_runs)
+
+
+def test_resuming_redoes_nothing_and_leaves_no_gap(demo):
+    store, now = Store(demo.work), stamps(demo.work.root)
+    assert demo.summary["episodes"] == EPISODES
+    assert {path: now.get(path) for path in demo.finished} == demo.finished
+    tried = sorted(store.admitted_seeds() + store.rejected_seeds())
+    assert tried == list(range(len(tried))) and len(store.admitted_seeds()) == EPISODES
+    assert not demo.work.attempts_folder.exists()
+    assert [run["state_type"] for run in demo.flow_runs] == ["COMPLETED"]
+
+
+def test_adapting_ended_with_the_guesses_and_a_certificate(demo):
+    assert "guesses.png" in demo.said and all(guess.finding in demo.said for guess in demo.work.rig().guesses)
+    assert demo.summary["certificate"]["trials"] == 100 and demo.summary["certificate"]["successes"] >= 95
+
+
+def test_a_finished_run_does_nothing(demo):
+    before, steps = stamps(demo.work.root), []
+    assert api.run(calibration=RECORDING, out=demo.work.root, progress=steps.append).episodes == EPISODES
+    assert stamps(demo.work.root) == before and not steps
+
+
+def test_a_request_for_an_absent_object_changes_nothing(demo):
+    before = stamps(demo.work.root)
+    answer, _ = datafarm("run", "put the pink ball in the purple bowl", "--out", demo.work.root, status=2)
+    assert "pink ball" in answer["error"] and stamps(demo.work.root) == before
+
+
+def test_an_episode_is_made_again_from_its_record_and_its_actions_replay(demo):
+    job = Job.resume(demo.work, merged_request(demo.work, {}))
+    for index, seed in enumerate(Store(demo.work).admitted_seeds()):
+        record, exported = Store(demo.work).outcome(seed), read_recording(str(demo.work.dataset), index)
+        assert record.hashes == job.hashes and exported.task == record.instruction
+        again = roll_out(job.rig, job.recipe, record.instruction, record.seed).rollout
+        np.testing.assert_allclose(job.rig.varied(seed).state_map.to_values(again.state), exported.state, atol=1e-4)
+        assert replay(job.rig, job.recipe, record.instruction, seed, exported.action).judged
+
+
+def test_the_report_shows_every_camera_and_needs_no_network(demo):
+    page = demo.work.report_file.read_text(encoding="utf-8")
+    assert demo.summary["instruction"] in html.unescape(page)
+    assert page.count("<figcaption>Real") == page.count("<figcaption>Farmed episode 0") == 2
+    assert all(source.startswith("data:image/") for source in re.findall(r'src="([^"]*)"', page))
+    assert not re.search(r"https?://", page)
+
+
+def test_lerobot_doctor_reports_no_failure(demo):
+    assert "[FAIL]" not in passes(BIN / "lerobot-doctor", demo.work.dataset)
+
+
+def test_lerobot_train_takes_act_steps(demo, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_DATASETS_CACHE", str(tmp_path / "cache"))
+    policy = "type=act device=cpu push_to_hub=false pretrained_backbone_weights=null"
+    policy += " dim_model=32 dim_feedforward=64 n_encoder_layers=1 n_vae_encoder_layers=1"
+    options = (
+        "--steps=2 --batch_size=1 --num_workers=0 --log_freq=1 --save_checkpoint=false --dataset.repo_id=local/farm"
+    )
+    said = passes(
+        BIN / "lerobot-train",
+        *(f"--policy.{option}" for option in policy.split()),
+        *options.split(),
+        f"--dataset.root={demo.work.dataset}",
+        f"--output_dir={tmp_path / 'train'}",
+    )
+    losses = [float(loss) for loss in re.findall(r"\bloss:(\S+)", said)]
+    assert len(losses) == 2 and np.isfinite(losses).all()
+
+
+@pytest.mark.real
+def test_the_outside_check_finds_no_fault(demo, shared):
+    passes(sys.executable, shared / "tools/check_dataset.py", demo.work.dataset, "--calibration", RECORDING)
