@@ -32,9 +32,11 @@ class ArmOutline:
     def __call__(self, values: Values) -> Callable[[Values, float], Term]:
         outline = self._draw(values)
         worth = self._worth[outline.body] * min(MEASUREMENTS / max(len(outline.body), 1), 1)
-        return lambda now, reach: edge_term(
-            self.view, self._match(outline, now, reach), self._poses, [ARM], reach, worth
-        )
+
+        def term(now: Values, reach: float) -> Term:
+            return edge_term(self.view, self._match(outline, now, reach), self._poses, [ARM], reach, worth)
+
+        return term
 
     def agreement(self, values: Values) -> float:
         """The share of the outline that lies on a real edge."""

@@ -29,6 +29,11 @@ class Blob:
         return cv2.convexHull(cv2.findNonZero(self.mask.astype(np.uint8)))[:, 0]
 
     @cached_property
+    def cut_off(self) -> Array:
+        """Which corners of its hull touch the arm or the picture's border, so that the thing may run on."""
+        return np.asarray(self.shot.clearance_px[self.hull[:, 1], self.hull[:, 0]] < 8)
+
+    @cached_property
     def centre(self) -> Array:
         return np.asarray((self.hull.min(axis=0) + self.hull.max(axis=0)) / 2)
 

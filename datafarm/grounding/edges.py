@@ -118,9 +118,7 @@ class EdgeFinder:
             strength[rows] = np.linalg.norm(slope, axis=-1)
             if self._background is not None and moving is not None:
                 new = np.linalg.norm(slope - _slope(self._background, places[rows], outline.normal[rows]), axis=-1)
-                strength[rows] = np.where(
-                    moving[outline.body[rows], None], np.fmin(strength[rows], new), strength[rows]
-                )
+                strength[rows] = np.minimum(strength[rows], np.where(moving[outline.body[rows], None], new, np.inf))
         before, middle, after = strength[:, :-2], strength[:, 1:-1], strength[:, 2:]
         peaks = np.where((middle >= before) & (middle > after), middle, 0)
         best = np.arange(len(peaks)), (np.sqrt(peaks) * np.exp(-0.5 * (along[1:-1] / reach_px) ** 2)).argmax(axis=1)

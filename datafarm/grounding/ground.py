@@ -19,6 +19,7 @@ from datafarm.grounding.naming import FRICTION, list_guesses, name_things
 from datafarm.grounding.overlay import Overlay, write_guesses
 from datafarm.grounding.quality import measure_cameras, measure_things
 from datafarm.grounding.roles import Roles, assign_roles
+from datafarm.grounding.segmenter import load_segmenter
 from datafarm.grounding.solids import SURFACE
 from datafarm.grounding.solver import prior, solve
 from datafarm.grounding.surface import surface_outline
@@ -44,6 +45,7 @@ def ground(recording: Recording, hints: Hints, folder: Path, gate: Gate, progres
     fit_lag(arms[0], recording)
     holds = find_holds(arms[0].robot, arms[0].link_poses(arms[0].uncorrected, np.arange(len(recording.state))))
     with ThreadPoolExecutor(2) as pool:
+        pool.submit(load_segmenter)
         cameras = ground_cameras(recording, arms, holds, hints, gate, progress, pool)
         cameras, roles, outline = ground_things(recording, cameras, holds, hints, gate, progress)
         rig = _rig(recording, cameras, roles, holds, outline, hints)
@@ -70,8 +72,9 @@ def ground_cameras(
     progress("finding the fixed cameras")
     watched = list(pool.map(lambda key: watch(arms[0], key, recording.clips[key]), recording.clips))
     flows = {view.key: flow for view, flow in watched}
-    cameras, units_clear = fit_fixed(arms, [view for view, _ in watched if view.fixed], flows, pool)
-    gate("grounding", measure_cameras(cameras, flows)).require()
+    fixed = [view for view, _ in watched if view.fixed]
+    cameras, units_clear = fit_fixed(arms, fixed, flows, pool)
+    gate("grounding", measure_cameras(cameras, fixed, flows)).require()
     if not units_clear:
         raise InputError(
             f"The pictures fit the joint values as {' and as '.join(sorted({arm.units for arm in arms}))} about "
@@ -84,7 +87,7 @@ def ground_cameras(
         progress(f"finding {view.key} on the wrist")
         free = np.flatnonzero(~holding(holds, view.footage.rows, 0.3 * recording.fps))
         cameras = add_wrist(cameras, view, free, height_m).refined(height_m, [], [], [], [3])
-    gate("grounding", measure_cameras(cameras, flows)).require()
+        gate("grounding_wrist", measure_cameras(cameras, [view], flows)).require()
     return cameras
 
 
@@ -101,7 +104,7 @@ def ground_things(
     progress("fitting cameras and objects together")
     cameras = _fit_together(replace(cameras, values=values), roles, holds, hints)
     outline = hints.surface_outline or surface_outline(shots, roles, cameras.values, area)
-    gate("things", measure_things(cameras, roles, holds, work_area(cameras, holds), outline)).require()
+    gate("grounding_things", measure_things(cameras, roles, holds, work_area(cameras, holds), outline)).require()
     return cameras, roles, outline
 
 

@@ -63,7 +63,8 @@ class Overlay:
         for thing in self._rig.things:
             top = np.add(thing.position, [0, 0, thing.shape.size_m[2] / 2])
             if thing.role != "other" and shot.clearance_m(top) > 0:
-                _write(picture, f"{thing.role}: {thing.name}", shot.project(top) - [60, 16], ROLE_INKS[thing.role])
+                lift_px = 8 + max(thing.shape.size_m) / 2 / shot.metres_per_px(top)
+                _write(picture, f"{thing.role}: {thing.name}", shot.project(top) - [60, lift_px], ROLE_INKS[thing.role])
         return picture
 
 

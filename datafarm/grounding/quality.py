@@ -19,11 +19,11 @@ TRACK_MISS = 2.0
 """In `Footage.px`."""
 
 
-def measure_cameras(cameras: Cameras, flows: dict[str, Flow]) -> pd.DataFrame:
+def measure_cameras(cameras: Cameras, views: list[View], flows: dict[str, Flow]) -> pd.DataFrame:
     """A row per camera. The outline is scored on frames that the final fit did not use."""
     arm, values = cameras.arm, cameras.values
     rows = []
-    for view in cameras.views:
+    for view in views:
         held_out = EdgeFinder(view, outline_frames(arm, view, FRAMES)[1])
         rows.append(
             {

@@ -66,10 +66,8 @@ class Shot:
     def look_up(self, image: Array, points: Array) -> Array:
         """An image's values where these points show, and zero for those outside the picture."""
         seen = transform(inverse(self.base_from_camera), points)
-        x, y = np.moveaxis(
-            np.clip(self.camera.project(seen).round(), 0, np.array(self.camera.size) - 1).astype(int), -1, 0
-        )
-        return np.asarray(image[y, x] * self.camera.sees(seen))
+        pixels = np.clip(self.camera.project(seen).round(), 0, np.array(self.camera.size) - 1).astype(int)
+        return np.asarray(image[pixels[..., 1], pixels[..., 0]] * self.camera.sees(seen))
 
     def clearance_m(self, points: Array) -> Array:
         return np.asarray(self.look_up(self.clearance_px, points) * self.metres_per_px(points))

@@ -44,8 +44,12 @@ class Solid:
         return size[{"box": [0, 1, 2], "sphere": [0, 0, 0]}.get(self.kind, [0, 0, 2])]
 
     def shape(self, values: Values) -> Shape:
-        floor = float(np.clip(values[self.block][FLOOR], 0.3, 1))
-        return Shape(kind=self.kind, size_m=tuple(self.size(values)), floor_share=floor)
+        return Shape(kind=self.kind, size_m=tuple(self.size(values)), floor_share=self._floor_share(values))
+
+    def _floor_share(self, values: Values) -> float:
+        """A shallow dish hides its foot under its rim, where its shadow would pass for a wide floor."""
+        diameter, _, height = self.size(values)
+        return float(np.clip(values[self.block][FLOOR], 0.3, min(0.55 + height / diameter, 1)))
 
     def pose(self, values: Values) -> Array:
         x, y, yaw = values[self.block][:3]
@@ -55,7 +59,7 @@ class Solid:
         """Points in the base frame whose convex hull is the solid's."""
         unit = _unit_corners(self.kind).copy()
         if self.kind == "dish":
-            unit[unit[:, 2] < 0, :2] *= np.clip(values[self.block][FLOOR], 0.3, 1)
+            unit[unit[:, 2] < 0, :2] *= self._floor_share(values)
         return transform(self.pose(values), unit * self.size(values))
 
     def footprint_distance(self, values: Values, point: Array) -> float:
@@ -90,8 +94,7 @@ class Solid:
     def _mask_term(self, arm: Arm, blob: Blob) -> Term:
         """Compares how far mask and solid reach in each direction, which is smooth and needs no drawing."""
         shot, view = blob.shot, blob.shot.view
-        x, y = blob.hull[(blob.hull @ DIRECTIONS.T).argmax(axis=0)].T
-        cut_off = shot.clearance_px[y, x] < 8
+        cut_off = blob.cut_off[(blob.hull @ DIRECTIONS.T).argmax(axis=0)]
         scale = np.array(view.footage.size) / shot.camera.size
         reaches = (((blob.hull + 0.5) * scale - 0.5) @ DIRECTIONS.T).max(axis=0) + scale[0] / 2
 

@@ -12,12 +12,12 @@ from datafarm.grounding.solver import Values
 from datafarm.grounding.things import WorkArea
 from datafarm.records import Array, Vector2
 
-CELL_M, BESIDE_M = 0.005, 0.025
+CELL_M, BESIDE_M, EDGE_MARGIN_M = 0.005, 0.025, 0.005
 SPOKES = 48
 
 
 def surface_outline(shots: list[Shot], roles: Roles, values: Values, area: WorkArea) -> tuple[Vector2, ...]:
-    """A polygon, within the work area, in which no fixed camera sees anything but the surface and the known things.
+    """A polygon, within the work area, in which no camera sees anything but the surface and the known things.
 
     So it also leaves out unknown things, and the ground that they hide, where a new object would be drawn wrongly.
     """
@@ -25,11 +25,13 @@ def surface_outline(shots: list[Shot], roles: Roles, values: Values, area: WorkA
     grid = np.stack([*np.meshgrid(axis, axis, indexing="ij"), np.zeros((len(axis), len(axis)))], axis=-1)
     grid += [*area.centre, values[SURFACE][0]]
     seen, refuted = np.zeros((2, *grid.shape[:2]), bool)
-    for shot in (shot for shot in shots if shot.view.fixed):
+    for shot in shots:
         things = _covered(shot, roles.solids, values)
-        known = ndimage.binary_closing(_surface_mask(shot, roles, values, things) | things, iterations=3) | things
-        seen |= shot.look_up(known, grid)
-        refuted |= shot.look_up(~known & (shot.clearance_px > 8), grid)
+        surface = _surface_mask(shot, roles, values, things)
+        if surface.any():
+            known = ndimage.binary_closing(surface | things, iterations=3) | things
+            seen |= shot.look_up(known, grid) & shot.view.fixed
+            refuted |= shot.look_up(~known & (shot.clearance_px > (8 if shot.view.fixed else 20)), grid)
     good = seen & ~ndimage.binary_opening(refuted, iterations=1)
     angles = np.linspace(0, 2 * np.pi, SPOKES, endpoint=False)
     spokes = np.column_stack([np.cos(angles), np.sin(angles)])
@@ -43,7 +45,8 @@ def surface_outline(shots: list[Shot], roles: Roles, values: Values, area: WorkA
         return np.asarray(np.cumprod(inside, axis=1).sum(axis=1) * CELL_M / 2)
 
     centre = max(np.linspace(roles.object.pose(values)[:2, 3], area.place[:2], 5), key=lambda at: (star(at) ** 2).sum())
-    lengths = ndimage.grey_opening(star(centre), size=3, mode="wrap")
+    # A mask of the surface takes in its side too, which reads as more surface.
+    lengths = np.maximum(ndimage.grey_opening(star(centre), size=3, mode="wrap") - EDGE_MARGIN_M, CELL_M)
     return tuple((x, y) for x, y in (centre + spokes * lengths[:, None]).round(4).tolist())
 
 

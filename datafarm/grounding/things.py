@@ -96,7 +96,8 @@ def find_things(cameras: Cameras, shots: list[Shot], area: WorkArea, pointed: li
     def believed(candidate: Candidate) -> bool:
         """A mask that other cameras should have matched, and did not, is a shadow or something off the surface."""
         near = np.linalg.norm(candidate.centre[:2] - area.centre) < area.radius_m + candidate.radius_m
-        borne_out = len(candidate.blobs) > 1 or not unseen_in(candidate, shots)
+        whole = not candidate.blobs[0].cut_off.any()
+        borne_out = len(candidate.blobs) > 1 or (whole and not unseen_in(candidate, shots))
         return bool(near and borne_out) or any(blob in pointed for blob in candidate.blobs)
 
     candidates = filter(believed, gather(blobs, height_m))

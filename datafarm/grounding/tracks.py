@@ -1,6 +1,7 @@
 """Points of the scene followed through a wrist camera's frames."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -53,7 +54,7 @@ def _follow(pictures: list[Array], px: float) -> Array:
     if corners is None:
         return np.empty((0, len(pictures), 2))
     path, alive, window = [corners], np.ones(len(corners), bool), (15, 15)
-    for before, after in zip(pictures, pictures[1:], strict=False):
+    for before, after in pairwise(pictures):
         ahead, found, _ = cv2.calcOpticalFlowPyrLK(before, after, path[-1], path[-1].copy(), winSize=window, maxLevel=4)
         back, returned, _ = cv2.calcOpticalFlowPyrLK(after, before, ahead, ahead.copy(), winSize=window, maxLevel=4)
         alive &= (found & returned).ravel().astype(bool) & (np.linalg.norm(back - path[-1], axis=2)[:, 0] < 0.3 * px)

@@ -60,9 +60,7 @@ class FingerSilhouette:
         usual = np.median(pictures, axis=0)
         change = np.log(np.linalg.norm(pictures - usual, axis=-1).mean(axis=0) + 1).reshape(-1, 1)
         colour = usual.reshape(-1, 3) - usual.mean(axis=(0, 1))
-        self._features = np.hstack(
-            [colour / np.linalg.norm(colour), (change - change.mean()) / change.std() / len(change) ** 0.5]
-        )
+        self._features = np.hstack([each / np.linalg.norm(each) for each in (colour, change - change.mean())])
         links = arm.link_poses(values, view.footage.rows[frames[len(frames) // 2, None]])[0]
         self._tool_from_links = inverse(robot.tool_poses(links)) @ links
         self._mesh, self._size = gripper_mesh(robot), view.footage.size_at(SILHOUETTE_SIDE_PX)

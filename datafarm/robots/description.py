@@ -6,6 +6,7 @@ from pathlib import Path
 
 import mujoco_menagerie
 import yaml
+from pydantic import Field
 
 from datafarm.errors import DataFarmError, InputError
 from datafarm.records import ASSETS, Record, Vector3
@@ -44,7 +45,7 @@ class Gripper(Record):
     joint: str
     open: float
     closed: float
-    followers: dict[str, float] = {}
+    followers: dict[str, float] = Field(default_factory=dict)
     """The linkage's other joints, each as a multiple of `joint`."""
     fingertips: dict[str, Vector3]
     """For each of the two fingers' links, a point on the gripping face near its tip."""

@@ -19,7 +19,7 @@ SUITE = Suite(
         Rule(
             "surface_area_m2",
             "Too little clear surface is seen around the object",
-            low=0.01,
+            low=0.02,
             mend="Clear the work area and record again, or set surface_outline.",
         ),
     ),
