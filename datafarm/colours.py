@@ -32,6 +32,9 @@ def _name(hue_deg: float, saturation: float, value: float) -> str:
         return "black" if value < 70 else "grey" if value < 150 else "white"
     if hue_deg < 15 or hue_deg >= 340:
         return "pink" if saturation < 0.5 and value > 150 else "red"
+    # Warm light moves a deep red towards orange.
+    if hue_deg < 22 and saturation > 0.7 and 110 < value < 185:
+        return "red"
     if hue_deg < 40:
         return "orange" if saturation > 0.6 and value > 145 else "brown"
     if hue_deg < 70:

@@ -104,8 +104,8 @@ def _check_phrase(rig: Rig, phrase: Phrase, thing: Thing, role: str, hints: Hint
         return
     problem = f"{said!r} cannot be checked" if fit == Fit.UNCHECKED else f"No {said!r} was found as the {role}"
     raise InputError(
-        f"{problem}. {_found(rig)} Use those names. If you mean the {thing.name}, put "
-        f"`{thing.role}: {{name: {said}}}` in request.yaml; for another thing, {_how_to_point(role, rig)}"
+        f"{problem}. {_found(rig)} Use those names, or if the thing was missed, {_how_to_point(role, rig)} "
+        f"If {said!r} truly describes the {thing.name}, add `{thing.role}: {{name: {said}}}` instead."
     )
 
 

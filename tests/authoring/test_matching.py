@@ -28,6 +28,7 @@ def rig_of(*things, task="a task"):
     [
         (BLUE, "blue"),
         (RED, "red"),
+        ((150, 58, 20), "red"),
         (WHITE, "white"),
         (GREEN, "green"),
         (ORANGE, "orange"),
@@ -202,7 +203,7 @@ def test_a_request_for_something_else_is_refused(things, sentence, message):
 
 
 def test_a_bystander_of_the_very_colour_outranks_a_near_match():
-    reddish = BLUE_BLOCK.but(name="red block", colour=(200, 65, 30))
+    reddish = BLUE_BLOCK.but(name="red block", colour=(225, 75, 35))
     sentence = "put the orange block on the plate"
     assert cast(rig_of(reddish, PLATE), sentence, NO_HINTS).thing("object") == reddish
     with pytest.raises(InputError, match="stays where"):
