@@ -53,7 +53,7 @@ def audit(physics: Physics) -> Audit:
         collisions=(touching & forbidden & forbidden.T).any(axis=(1, 2)).sum(),
         loose_speed_m_s=speeds[~touching[:, Part.PROP :, : Part.ARM].any(axis=-1)].max(initial=0),
         slip_m=_slip_m(physics),
-        drift_m=drift.max(),
+        drift_m=drift.max(initial=0),
         warnings=physics.warnings,
     )
 

@@ -21,7 +21,7 @@ MAX_DISTANCE_PER_REACH = 1.1
 PICTURE_MARGIN = 0.02  # of its height
 WORKING_HEIGHT_M = 0.02  # above a prop, the hand must reach and have room
 START_SPREAD_RAD = 0.04
-MAX_START_SHIFT = 0.35  # of the way to the recorded grasp
+MAX_START_SHIFT_RAD = 0.44
 MAX_DRAWS, MAX_ARM_TESTS, MISSES_BEFORE_RESTART = 20_000, 600, 200
 
 
@@ -136,9 +136,13 @@ def usual_start(planner: Planner) -> Array:
     recorded = np.clip(motion.start, *robot.limits.T)
     recorded[:-1] = np.clip(recorded[:-1], robot.limits[:-1, 0] + 0.01, robot.limits[:-1, 1] - 0.01)
     ready = np.append(planner.moved(planner.posture, np.array([0, 0, 0.25 * planner.reach_m])), recorded[-1])
-    for share in np.linspace(0, MAX_START_SHIFT, 15):
-        joints = recorded + share * (ready - recorded)
-        if planner.spare_m(joints, _poses(planner.scene, [])) >= 0:
+    # An arm at rest lies folded on itself or on the table. One joint may free it; if not, all move together.
+    single = np.eye(len(recorded))[:-1]
+    ways = [*single, *-single, (ready - recorded) / max(np.abs(ready - recorded).max(), 1e-9)]
+    shifts = [0, *(size * way for size in np.linspace(0.04, MAX_START_SHIFT_RAD, 10) for way in ways)]
+    for shift in shifts:
+        joints = recorded + shift
+        if _within_limits(planner, joints) and planner.spare_m(joints, _poses(planner.scene, [])) >= 0:
             return np.asarray(joints)
     raise InputError(
         "In the recording's first pose, the arm would be inside the surface, a thing or itself. "
@@ -148,11 +152,10 @@ def usual_start(planner: Planner) -> Array:
 
 def draw_start(planner: Planner, rng: np.random.Generator) -> Array:
     """Joints near the usual start."""
-    usual, (low, high) = usual_start(planner), planner.scene.robot.limits.T
-    props = _poses(planner.scene, planner.scene.props)
+    usual, props = usual_start(planner), _poses(planner.scene, planner.scene.props)
     for _ in range(10):
         joints = usual + np.append(rng.uniform(-1, 1, len(usual) - 1) * START_SPREAD_RAD, 0)
-        if ((low <= joints) & (joints <= high)).all() and planner.spare_m(joints, props) >= 0:
+        if _within_limits(planner, joints) and planner.spare_m(joints, props) >= 0:
             return np.asarray(joints)
     return usual
 
@@ -169,6 +172,11 @@ def resting_height_m(upper: Shape, lower: Shape) -> float:
     }
     wall = (radius * lower.floor_share - DISH_WALL_M, radius - DISH_WALL_M)
     return float(np.interp(feet.get(upper.kind, 0) / 2, wall, (DISH_WALL_M - half, half))) + upper.size_m[2] / 2
+
+
+def _within_limits(planner: Planner, joints: Array) -> bool:
+    low, high = planner.scene.robot.limits.T
+    return bool(((low <= joints) & (joints <= high)).all())
 
 
 def _poses(scene: Scene, first: Sequence[Thing]) -> Array:
