@@ -21,6 +21,8 @@ class Lamp(Record):
     position: Vector3
     softness: float
     """The blur of a shadow's edge, per metre that its caster stands above it."""
+    contact: float = 1.0
+    """The share of that softness that is left for the lowest casters. Tubes and windows cast crisp edges close by."""
     share: float
     """Of the light that falls on the surface."""
 

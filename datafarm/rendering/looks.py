@@ -15,6 +15,7 @@ from datafarm.records import Array, Record, Vector3
 from datafarm.rendering.backdrops import Dome
 from datafarm.rendering.light import Finish, Light
 from datafarm.rendering.skin import Skin
+from datafarm.simulation.rollout import Prop
 
 LOOKS_FOLDER, LOOKS_FILE = "looks", "looks.json"
 SKIN_ARRAYS = ("normals", "texels", "detail")
@@ -25,8 +26,6 @@ REFERENCE_TIMES = (0.0, 0.3, 0.6, 1.0)
 class Response(Record):
     """What a camera makes of the scene."""
 
-    colours: dict[str, Vector3] = {}
-    """Of the object's and the goal's lit tops, by name."""
     shadow_tint: Vector3 = (1, 1, 1)
     """How much of a shadow each channel takes."""
     blur_px: float = 0.0
@@ -43,6 +42,8 @@ class Settings(Record):
     arm: Finish
     props: Finish
     responses: dict[str, Response]
+    movers: tuple[Prop, ...] = ()
+    """The object and the goal. In the skins they are the bodies that follow the robot's links."""
 
 
 @dataclass(frozen=True)

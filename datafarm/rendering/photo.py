@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from datafarm.records import Array, Vector3
+from datafarm.records import Array
 from datafarm.rendering.backdrops import Panorama, turned_plate
-from datafarm.rendering.looks import Looks, Response
-from datafarm.rendering.skin import prop_mesh
+from datafarm.rendering.looks import Looks
+from datafarm.rendering.skin import Skin, joined, prop_mesh
 from datafarm.rendering.stage import Shot, film
 from datafarm.rig import Rig
 from datafarm.simulation.rollout import Prop, Rollout
@@ -24,20 +24,23 @@ class PhotoRenderer:
 
 def photograph(rig: Rig, looks: Looks, rollout: Rollout, varied: Rig) -> Iterator[dict[str, Array]]:
     """The rollout in the cameras of `varied`, with the looks that were fitted to `rig`."""
-    shots, links, dome = {}, rollout.link_poses.shape[1], looks.settings.dome
+    shots, settings = {}, looks.settings
     for key, camera in varied.cameras.items():
-        response, picture = looks.settings.responses[key], looks.backdrops[key]
-        props = [prop_mesh(p.shape, links + i, _colour(p, rig, response)) for i, p in enumerate(rollout.props)]
-        backdrop = turned_plate(picture, rig.cameras[key], camera) if camera.fixed else Panorama(dome, picture)
-        shots[key] = Shot(looks.skins[key].with_plain(props), backdrop)
-    return film(varied, looks.settings, looks.caster, shots, rollout)
+        picture = looks.backdrops[key]
+        backdrop = turned_plate(picture, rig.cameras[key], camera) if camera.fixed else Panorama(settings.dome, picture)
+        shots[key] = Shot(_with_props(looks.skins[key], settings.movers, rollout), backdrop)
+    return film(varied, settings, looks.caster, shots, rollout)
 
 
-def _colour(prop: Prop, rig: Rig, response: Response) -> Vector3:
-    """As this camera saw the prop's thing. A prop of another colour gets the balance that the camera gave the things."""
-    named = {thing.name: thing.colour for thing in rig.things if thing.name in response.colours}
-    if named.get(prop.name) == prop.colour:
-        return response.colours[prop.name]
-    balance = (np.sum([*response.colours.values()], axis=0) + 50) / (np.sum([*named.values()], axis=0) + 50)
-    red, green, blue = balance * np.array(prop.colour)
-    return red, green, blue
+def _with_props(skin: Skin, movers: tuple[Prop, ...], rollout: Rollout) -> Skin:
+    """A prop that the recording shows looks as this camera saw it. Any other is plain, in this camera's balance."""
+    links, mesh = rollout.link_poses.shape[1], skin.mesh
+    seen = sum(mesh.part_colours[mesh.part[mesh.face_body == links + n][0]] for n in range(len(movers)))
+    balance = (seen + 50) / (np.sum([mover.colour for mover in movers], axis=0) + 50)
+    numbers, plain = {link: link for link in range(links)}, []
+    for body, prop in enumerate(rollout.props, links):
+        if prop in movers and links + movers.index(prop) not in numbers:
+            numbers[links + movers.index(prop)] = body
+        else:
+            plain.append(Skin.plain(prop_mesh(prop.shape, body, balance * prop.colour)))
+    return joined([skin.of_bodies(numbers), *plain])

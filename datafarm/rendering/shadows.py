@@ -20,6 +20,8 @@ MOST_STRETCH = 8.0
 """A caster so close under a lamp that its shadow is this many times its size casts none."""
 SINK_M = 0.006
 """Casters deeper than this below the plane cast nothing on it."""
+CONTACT_M = 0.12
+"""The height at which a shadow is halfway between its lamp's two softnesses."""
 ARM_CELL, HAND_CELL = 1 / 35, 1 / 90
 """As shares of the robot's reach."""
 
@@ -76,7 +78,8 @@ def blocked(vertices: Array, faces: Array, lamps: Sequence[Lamp], window: Window
         foot, rise = matrix @ (*lamp.position[:2], 1), lamp.position[2] - window.centre[2]
         # The lowest caster gives the crispest edge, so it is made the nearest.
         lowest = fill(_cast(cells, heights, foot, rise), faces, (window.side, window.side)).nearness
-        _sort(lowest, lamp.softness * rise * window.side / window.width_m, lamp.share, layers)
+        blur_per_stretch = lamp.softness * rise * window.side / window.width_m
+        _sort(lowest, blur_per_stretch, CONTACT_M / rise, lamp.contact, lamp.share, layers)
     total = None
     for level in range(len(BLURS) - 1, 0, -1):
         layer = layers[level]
@@ -99,11 +102,17 @@ def _cast(cells: Array, heights: Array, foot: Array, rise: float) -> Array:
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _sort(lowest: Array, blur_per_stretch: float, share_of_light: float, layers: Array) -> None:
+def _sort(
+    lowest: Array, blur_per_stretch: float, knee: float, contact: float, share_of_light: float, layers: Array
+) -> None:
     for y in range(lowest.shape[0]):
         for x in range(lowest.shape[1]):
             if lowest[y, x] > 0:
-                blur = min(max(blur_per_stretch * (MOST_STRETCH - 1 - lowest[y, x]), BLURS[0]), BLURS[-1])
+                extra = max(MOST_STRETCH - 1 - lowest[y, x], 0)
+                blur = (
+                    blur_per_stretch * extra * (contact * knee * knee + extra * extra) / (knee * knee + extra * extra)
+                )
+                blur = min(max(blur, BLURS[0]), BLURS[-1])
                 level = 0
                 while level < len(BLURS) - 2 and blur > BLURS[level + 1]:
                     level += 1

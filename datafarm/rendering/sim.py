@@ -12,7 +12,7 @@ from datafarm.rendering.backdrops import Dome, Panorama
 from datafarm.rendering.light import Lamp, Light
 from datafarm.rendering.looks import Response, Settings
 from datafarm.rendering.shadows import arm_caster
-from datafarm.rendering.skin import Skin, near_lens, prop_mesh, rig_mesh
+from datafarm.rendering.skin import Skin, joined, near_lens, prop_mesh, rig_mesh
 from datafarm.rendering.stage import Shot, film
 from datafarm.rig import Rig
 from datafarm.robots.robot import load_robot
@@ -52,7 +52,7 @@ class SimRenderer:
         shots = {}
         for key, skin in self.skins.items():
             mesh = replace(skin.mesh, part_colours=skin.mesh.part_colours * tint)
-            shots[key] = Shot(replace(skin, mesh=mesh).with_plain(props), panorama)
+            shots[key] = Shot(joined([replace(skin, mesh=mesh), *map(Skin.plain, props)]), panorama)
         finish = light.plain_finish(gloss=rng.uniform(0, 40))
         responses = {key: Response(gain=rng.uniform(0.85, 1.1), noise=rng.uniform(0, 2)) for key in shots}
         settings = Settings(dome=self.dome, light=light, arm=finish, props=finish, responses=responses)

@@ -1,7 +1,7 @@
 """A mesh with what it takes to paint it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -40,10 +40,22 @@ class Skin:
         texels = np.zeros((len(mesh.faces), 3, 2), np.float32)
         return cls(mesh, corner_normals(mesh), texels, np.zeros((2, 2, 3), np.float32))
 
-    def with_plain(self, meshes: Sequence[Mesh]) -> Self:
-        skins = [self, *map(self.plain, meshes)]
-        normals, texels = np.vstack([skin.normals for skin in skins]), np.vstack([skin.texels for skin in skins])
-        return type(self)(join([self.mesh, *meshes]), normals, texels, self.detail)
+    def of_bodies(self, numbers: Mapping[int, int]) -> Self:
+        """Only these bodies, under new numbers."""
+        keep = np.isin(self.mesh.face_body, list(numbers))
+        mesh, renumbered = self.mesh.select(keep), np.zeros(max(numbers, default=0) + 1, np.int32)
+        renumbered[list(numbers)] = list(numbers.values())
+        return type(self)(replace(mesh, body=renumbered[mesh.body]), self.normals[keep], self.texels[keep], self.detail)
+
+
+def joined(skins: Sequence[Skin]) -> Skin:
+    width, tops = max(skin.detail.shape[1] for skin in skins), np.cumsum([0, *(len(skin.detail) for skin in skins)])
+    return Skin(
+        join([skin.mesh for skin in skins]),
+        np.vstack([skin.normals for skin in skins]),
+        np.vstack([skin.texels + np.array([0, top], np.float32) for skin, top in zip(skins, tops, strict=False)]),
+        np.vstack([np.pad(skin.detail, ((0, 0), (0, width - skin.detail.shape[1]), (0, 0))) for skin in skins]),
+    )
 
 
 def corner_normals(mesh: Mesh) -> Array:
@@ -80,12 +92,13 @@ def rig_mesh(rig: Rig) -> Mesh:
     still = (robot.model.body_weldid == 0)[arm.body]
     placed = transform(robot.link_poses(np.array(rig.motion.start))[arm.body], arm.vertices)
     vertices, body = np.where(still[:, None], placed, arm.vertices), np.where(still, STILL, arm.body).astype(np.int32)
-    meshes = [Mesh(vertices, arm.faces, body, arm.part, arm.part_colours)]
-    for thing in rig.things:
-        if thing.role == "other":
-            solid = shape_mesh(thing.shape, STILL, thing.colour, EDGE_M)
-            meshes.append(one_part(transform(thing.base_from_thing, solid.vertices), solid.faces, STILL, thing.colour))
-    return join(meshes)
+    return join([Mesh(vertices, arm.faces, body, arm.part, arm.part_colours), *other_meshes(rig)])
+
+
+def other_meshes(rig: Rig) -> list[Mesh]:
+    """The `other` things, in the base frame."""
+    solids = [(t, shape_mesh(t.shape, STILL, t.colour, EDGE_M)) for t in rig.things if t.role == "other"]
+    return [replace(solid, vertices=transform(thing.base_from_thing, solid.vertices)) for thing, solid in solids]
 
 
 def accessories(robot: Robot) -> Array:

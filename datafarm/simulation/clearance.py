@@ -11,7 +11,8 @@ from datafarm.simulation.scene import Part, Scene
 LOOKOUT_M = 0.025
 # The least room to leave, which covers the errors of grounding where the task allows.
 ROOM_TO_SURFACE_M = 0.003
-ROOM_TO_THINGS_M = 0.007
+ROOM_TO_OBSTACLES_M = 0.007
+ROOM_TO_PROPS_M = 0.004
 ROOM_TO_SELF_M = 0.004
 ROOM_TO_TARGET_M = 0.001
 
@@ -34,7 +35,8 @@ class Clearance:
         """
         count = Part.PROP + len(base_from_props)
         needed = np.full((count, count), -np.inf)
-        needed[: Part.SURFACE, Part.SURFACE :] = ROOM_TO_THINGS_M
+        needed[: Part.SURFACE, Part.PROP :] = ROOM_TO_PROPS_M
+        needed[: Part.SURFACE, Part.OBSTACLE] = ROOM_TO_OBSTACLES_M
         needed[: Part.SURFACE, Part.SURFACE] = ROOM_TO_SURFACE_M
         if target is not None:
             needed[: Part.ARM, Part.PROP + target] = ROOM_TO_TARGET_M

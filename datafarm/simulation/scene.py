@@ -16,7 +16,7 @@ from datafarm.records import Array
 from datafarm.rig import Rig, Thing
 from datafarm.robots.robot import Robot, load_robot
 
-MIN_STEP_RATE_HZ = 180  # at 90 Hz, an SO-101 loses a quarter of its grasps
+MIN_STEP_RATE_HZ = 240  # a prop that is let go sinks in by one step's fall: about 2 mm from the greatest height
 DISH_SEGMENTS = 16
 CAMERA_RADIUS_PER_REACH = 0.045  # a wrist camera's housing: 21 mm on an SO-101, 38 mm on a Panda
 # MuJoCo's contacts give way in proportion to force over mass, so a light prop in a firm grip needs hard ones.
@@ -59,7 +59,7 @@ class Scene:
         for thing in rig.things:
             if thing.role == "other":
                 frame = spec.worldbody.add_frame(pos=thing.position, quat=_quaternion(thing.base_from_thing))
-                for collider in _colliders(spec, thing.shape):
+                for collider in _colliders(thing.shape):
                     spec.worldbody.add_geom(**collider, **fixed).set_frame(frame)
         for camera in rig.cameras.values():
             if not camera.fixed:
@@ -145,7 +145,7 @@ def _guard(spec: mujoco.MjSpec, camera: Camera, radius_m: float) -> None:
 def _add_prop(spec: mujoco.MjSpec, prop: Thing) -> None:
     body = spec.worldbody.add_body()
     body.add_freejoint()
-    colliders = list(_colliders(spec, prop.shape))
+    colliders = list(_colliders(prop.shape))
     for collider in colliders:
         body.add_geom(
             **collider,
@@ -159,7 +159,7 @@ def _add_prop(spec: mujoco.MjSpec, prop: Thing) -> None:
         )
 
 
-def _colliders(spec: mujoco.MjSpec, shape: Shape) -> Iterator[dict[str, Any]]:
+def _colliders(shape: Shape) -> Iterator[dict[str, Any]]:
     half = np.array(shape.size_m) / 2
     if shape.kind == "box":
         yield {"type": Geom.mjGEOM_BOX, "size": half}
@@ -170,10 +170,7 @@ def _colliders(spec: mujoco.MjSpec, shape: Shape) -> Iterator[dict[str, Any]]:
     else:
         floor, wall = half[0] * shape.floor_share, min(DISH_WALL_M, half[2])
         turns = Rotation.from_rotvec(np.outer(np.arange(DISH_SEGMENTS), (0, 0, 2 * np.pi / DISH_SEGMENTS)))
-        # A prism, because a box on a cylinder's end sometimes gets a single contact and tips into it.
-        corners = np.concatenate([turns.apply((floor, 0, z - half[2])) for z in (0, wall)])
-        prism = spec.add_mesh(name=f"floor {len(spec.meshes)}", uservert=corners.ravel())
-        yield {"type": Geom.mjGEOM_MESH, "meshname": prism.name}
+        yield {"type": Geom.mjGEOM_CYLINDER, "size": (floor, wall / 2, 0), "pos": (0, 0, wall / 2 - half[2])}
         # Planks, whose inner faces touch the cone that is drawn.
         foot, rim = np.array([floor - wall, 0, wall - half[2]]), np.array([half[0] - wall, 0, half[2]])
         length = np.linalg.norm(rim - foot)

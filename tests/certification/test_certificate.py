@@ -96,7 +96,7 @@ def test_pick_place_passes_its_checks_with_a_dish(monkeypatch):
 
 
 def test_any_change_of_rig_recipe_or_words_draws_other_seeds(tmp_path):
-    others = [(RIG.but(fps=15), PICK_PLACE, RIG.task), (RIG, edited(expert="#"), RIG.task), (RIG, PICK_PLACE, "Stack")]
+    others = [(RIG.but(fps=10), PICK_PLACE, RIG.task), (RIG, edited(expert="#"), RIG.task), (RIG, PICK_PLACE, "Stack")]
     subjects = [SUBJECT, *(subject_of(*other) for other in others)]
     assert len({seed for subject in subjects for seed in unseen_seeds(subject, tmp_path)}) == 400
     RIG.save(tmp_path)

@@ -20,7 +20,8 @@ CELL, EXTENT, FINGERS = 1 / 220, 0.2, 0.07
 DIFFERENT = 22
 """Levels of 255 by which a pixel must differ from the plate to show something."""
 DARKEST, FAR_M = 0.65, 99
-SOLID = 0.72
+NEAR_MISS = 0.7
+SOLID = 0.62
 """The share of its views in which a voxel must show something."""
 LEAST_SHOWN, LEAST_VOXELS = 0.15, 60
 REMOTENESS, AS_GOOD = 0.4, 0.08
@@ -89,6 +90,7 @@ class _View:
     colours: Array
     expected: Array
     unexplained: Array
+    """1 where the two differ, and `NEAR_MISS` beside that, since a thin cable is easily missed by a pixel."""
     limit_m: Array
     """The depth past which a pixel says nothing."""
 
@@ -120,33 +122,36 @@ def _views(take: Take, scene: Mesh, plate: Array, movers: Array, wrist: int) -> 
         edge = cv2.erode(paint, square) != cv2.dilate(paint, square)
         mixed = unlike(frame, np.clip(frame, cv2.erode(expected, square), cv2.dilate(expected, square))) < DIFFERENT
         unexplained = _differs(frame, expected, arm) & ~(edge & mixed)
-        pictures = frame.reshape(-1, 3), expected.reshape(-1, 3), unexplained.ravel(), limits[index].ravel()
+        near_by = np.maximum(unexplained, NEAR_MISS * grown(unexplained, take.px(0.003))).astype(np.float16)
+        pictures = frame.reshape(-1, 3), expected.reshape(-1, 3), near_by.ravel(), limits[index].ravel()
         yield _View(take.camera, inverse(take.base_from_camera[index]) @ take.poses[index, wrist], *pictures)
 
 
 def _occupied(views: list[_View], points: Array, voxels: Array) -> tuple[Array, Array, Array]:
     """The voxels that hide something in nearly every view, their colours, and how well one colour fits each."""
-    hits, seen, sums = np.zeros(len(points)), np.zeros(len(points)), np.zeros((len(points), 3))
+    hits, near, seen = np.zeros((3, len(points)))
+    sums = np.zeros((len(points), 3))
     for number in np.random.default_rng(0).permutation(len(views)):
         view = views[number]
         judged, pixels = view.pixels(points[voxels])
-        judged, hit = voxels[judged], view.unexplained[pixels]
+        judged, hit = voxels[judged], view.unexplained[pixels] == 1
         seen[judged] += 1
+        near[judged] += view.unexplained[pixels]
         hits[judged[hit]] += 1
         sums[judged[hit]] += view.colours[pixels[hit]]
-        voxels = voxels[hits[voxels] + 2.5 > 0.4 * seen[voxels]]
+        voxels = voxels[near[voxels] + 2.5 > 0.4 * seen[voxels]]
     voxels = voxels[hits[voxels] > LEAST_SHOWN * len(views)]
-    hits, colours = hits[voxels], sums[voxels] / hits[voxels, None]
+    hits, near, colours = hits[voxels], near[voxels], sums[voxels] / hits[voxels, None]
 
     misses, scatter = np.zeros((2, len(voxels)))
     for view in views:
         judged, pixels = view.pixels(points[voxels])
-        hit = view.unexplained[pixels]
+        shown = view.unexplained[pixels]
         # A white bracket cannot be seen against a white wall, so such views say little against it.
         telling = _differs(colours[judged], view.expected[pixels], view.limit_m[pixels] < FAR_M)
-        misses[judged] += ~hit * np.where(telling, 1, 0.2)
-        scatter[judged] += hit * np.minimum(unlike(colours[judged], view.colours[pixels]) / 60, 1)
-    share = hits / (hits + misses + 1)
+        misses[judged] += (1 - shown) * np.where(telling, 1, 0.2)
+        scatter[judged] += (shown == 1) * np.minimum(unlike(colours[judged], view.colours[pixels]) / 60, 1)
+    share = near / (near + misses + 1)
     solid = share > SOLID
     return voxels[solid], colours[solid], (share - 0.3 * scatter / hits)[solid]
 

@@ -10,14 +10,15 @@ from datafarm.geometry.mesh import Mesh
 from datafarm.records import Array
 from datafarm.rendering.fitting.footage import Take
 from datafarm.rendering.fitting.masks import DISTINCT, colour_coordinates
-from datafarm.rendering.fitting.pictures import brightness
+from datafarm.rendering.fitting.pictures import brightness, shrunk, unlike
 from datafarm.rendering.light import Finish, Light
 from datafarm.rendering.skin import unit
 
 PER_FRAME = 1500
 STIFFNESS = 0.004
 """How strongly the shading keeps to its prior, against samples whose weights add up to 1."""
-GLOSS = (6.0, 70.0)
+GLOSS = (10.0, 70.0)
+SIMILAR_PAINT = 95
 ENOUGH = 25
 """Samples of a part, for a colour of its own."""
 
@@ -33,14 +34,14 @@ class Samples:
     """At the camera's usual exposure."""
 
     @classmethod
-    def take(cls, take: Take, mesh: Mesh, usable: list[Array], gains: Array) -> Self:
+    def take(cls, take: Take, mesh: Mesh, usable: list[Array], gains: Array, margin_px: int) -> Self:
         """`usable[frame]` is (parts,) or (height, width); `gains` is (frames, parts, 3)."""
         rng, normals, columns = np.random.default_rng(0), unit(mesh.face_vectors), []
         for index, allowed in enumerate(usable):
             face = take.raster(mesh, index).face
             part = np.append(mesh.part, -1)[face].astype(np.float32)
             square = np.ones((2 * take.px(0.003) + 1,) * 2, np.uint8)
-            inside = (cv2.erode(part, square) == cv2.dilate(part, square)) & (face >= 0)
+            inside = (cv2.erode(part, square) == cv2.dilate(part, square)) & shrunk(face >= 0, margin_px)
             pixels = np.argwhere(inside & (allowed if allowed.ndim == 2 else allowed[mesh.part[face]]))
             y, x = pixels[rng.permutation(len(pixels))[:PER_FRAME]].T
             faces = face[y, x]
@@ -110,10 +111,15 @@ def fit_finish(cameras: list[Samples], light: Light, prior: Finish) -> Finish:
     return Finish(shading=tuple(shading), gloss=gloss)
 
 
-def part_colours(samples: Samples, light: Light, finish: Finish, mesh: Mesh, fallback: Array) -> Array:
+def part_colours(
+    samples: Samples, light: Light, finish: Finish, mesh: Mesh, fallback: Array, similar: float = SIMILAR_PAINT
+) -> Array:
     """(parts, 3). A part that was barely seen gets the colour of those that the model paints alike, or its fallback."""
     colours, result = samples.unlit(light, finish), fallback.astype(float)
-    paint = np.unique(mesh.part_colours.round(), axis=0, return_inverse=True)[1]
+    paints, paint = np.unique(mesh.part_colours.round(), axis=0, return_inverse=True)
+    seen = np.bincount(paint[samples.part], minlength=len(paints)) >= ENOUGH
+    gaps = np.where(seen, unlike(paints[:, None], paints), 255)
+    paint = np.where(gaps.min(axis=1) < similar, gaps.argmin(axis=1), np.arange(len(paints)))[paint]
     for groups in (paint, np.arange(len(paint))):
         for group in np.flatnonzero(np.bincount(groups[samples.part]) >= ENOUGH):
             result[groups == group] = np.median(colours[groups[samples.part] == group], axis=0)

@@ -45,6 +45,9 @@ class Take:
     def raster(self, mesh: Mesh, index: int) -> Raster:
         return rasterize(mesh, inverse(self.base_from_camera[index]) @ self.poses[index], self.camera)
 
+    def only(self, frames: Array) -> Self:
+        return type(self)(self.camera, self.frames[frames], self.base_from_camera[frames], self.poses[frames])
+
     def px(self, share: float) -> int:
         """A share of the picture's width."""
         return max(1, round(share * self.camera.size[0]))
@@ -66,8 +69,7 @@ class Footage:
         joints = rig.state_map.to_joints(recording.state)
         chosen = _spread_out(joints)
         rollout = replay(rig, joints[chosen], sightings.poses[chosen])
-        poses = np.concatenate([rollout.link_poses, rollout.prop_poses], axis=1)
-        takes = {}
+        robot, takes = load_robot(rig.robot), {}
         for key, camera in rig.cameras.items():
             scale = min(1, (MOST_PIXELS / np.prod(camera.size)) ** 0.5)
             size = round(scale * camera.size[0]), round(scale * camera.size[1])
@@ -75,7 +77,9 @@ class Footage:
             frames = [cv2.resize(frame, size, interpolation=cv2.INTER_AREA) for at, frame in numbered if at in chosen]
             if len(frames) < len(chosen):
                 raise InputError(f"The video of {key} ends before its episode does. Copy the dataset again.")
-            eyes = load_robot(rig.robot).camera_poses(camera, rollout.link_poses)
+            times = np.array(chosen) - camera.lag_s * rig.fps
+            links = robot.link_poses(np.column_stack([np.interp(times, range(len(joints)), one) for one in joints.T]))
+            eyes, poses = robot.camera_poses(camera, links), np.concatenate([links, rollout.prop_poses], axis=1)
             takes[key] = Take(camera.resized(*size), np.stack(frames), eyes, poses)
         moves = np.array([thing.role != "other" for thing in rig.things])
         movers = tuple(thing for thing in rig.things if thing.role != "other")
@@ -113,7 +117,9 @@ class Footage:
         for index in range(len(take)):
             if index == 0 or not take.camera.fixed:
                 ground.look(take.base_from_camera[index])
-            dark = blocked(self.placed(caster, index), caster.faces, light.lamps, ground.window)
+            dark = blocked(
+                transform(take.poses[index, caster.body], caster.vertices), caster.faces, light.lamps, ground.window
+            )
             factors[index] = ground.on_pixels(ground.shadow(dark))
         return factors
 

@@ -73,7 +73,7 @@ class Evidence:
 
 
 def fit_light(footage: Footage, clear: Mapping[str, Array], caster: Mesh) -> tuple[Light, dict[str, Vector3]]:
-    """The light, and how deep its shadows are in each channel of each camera."""
+    """The light, with the sky as its first lamp, and how deep its shadows are in each channel of each camera."""
     evidence, focus = Evidence(footage, clear, caster), np.array(footage.dome.focus)
 
     def lamp(x: Array) -> Lamp:
@@ -119,7 +119,8 @@ def fit_light(footage: Footage, clear: Mapping[str, Array], caster: Mesh) -> tup
 
     shares = with_sky(least_squares(errors, np.full(len(found), 0.1), bounds=(0, 0.8), max_nfev=15).x)
     shares /= max(shares.sum(), 1)
-    lamps = tuple(lamp(x).but(share=share) for x, share in zip(found, shares, strict=True) if share > 0.03)
+    lamps = tuple(lamp(x).but(share=share) for x, share in zip(found, shares, strict=True))
+    lamps = (lamps[0], *(lamp for lamp in lamps[1:] if lamp.share > 0.03))
 
     predicted = evidence.varying(-np.log(dimmed(evidence.cast(lamps))))
     seen = np.column_stack([evidence.varying(channel) for channel in evidence.colours.T])

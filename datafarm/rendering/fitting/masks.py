@@ -16,7 +16,7 @@ TIGHT_M, LOOSE_M, SEARCH_M = 0.004, 0.02, 0.07
 """Around a mover: what surely belongs to it, what may, and how far one that was nudged is looked for."""
 EDGE, NEAR = 0.008, 0.04
 """Around the arm, as shares of the picture's width: where its outline may lie, and its cables."""
-DOUBTFUL = 0.1
+DOUBTFUL = 0.4
 DISTINCT = 0.08
 """Colours at least this far apart can be told from each other in any light."""
 
@@ -69,7 +69,9 @@ def _by_colour(frame: Array, colour: Array, loose: Array, search: Array) -> Arra
         return loose
     pixels, wanted = colour_coordinates(frame[search]), colour_coordinates(colour)
     gaps = np.linalg.norm(pixels - wanted, axis=1)
-    contrast = np.quantile(gaps, 0.7)
+    # The thing may fill the search, so the rest of the frame has a say in what the surface looks like.
+    everywhere = np.linalg.norm(colour_coordinates(frame[::8, ::8]) - wanted, axis=2)
+    contrast = max(np.quantile(gaps, 0.7), np.quantile(everywhere, 0.3) if search.mean() > 0.2 else 0)
     if contrast < DISTINCT:
         return loose
     alike = np.zeros(loose.shape, np.uint8)

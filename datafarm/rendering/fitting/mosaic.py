@@ -1,6 +1,6 @@
 """A wrist camera's panorama: its own frames on the surface, then the fixed cameras' plates all around."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -12,14 +12,25 @@ from datafarm.records import Array
 from datafarm.rendering.backdrops import STEP_PX, Dome, grid, sampled, stretched
 from datafarm.rendering.fitting.footage import Footage, Take
 from datafarm.rendering.fitting.patching import patched
-from datafarm.rendering.fitting.pictures import brightness, consensus, exposures, grown, levels, matched, spread, unlike
-from datafarm.rendering.fitting.plates import LASTING_SHADOW, SHADOW_DISTRUST
+from datafarm.rendering.fitting.pictures import (
+    alike,
+    exposures,
+    feathered,
+    levels,
+    matched,
+    soft_consensus,
+    spread,
+    unlike,
+)
+from datafarm.rendering.fitting.plates import LASTING_SHADOW, SHADOW_DISTRUST, level_outline
+from datafarm.rendering.shadows import Window
+from datafarm.rig import Thing
 
 SIDES = (512, 2048)
 ROUGH_SIDE = 384
 MOST_VIEWS = 20
-PLATE_VOTE = 0.3
-"""A plate has no shadows, so it decides the light where the wrist camera saw only shadow."""
+SURE_VOTES = 0.3
+"""With fewer, the wrist camera saw a spot only in shadow, and the plates have a say in its light."""
 SHARPNESS = 5
 """Views are weighted by their resolution to this power, so that one prevails and the grain survives."""
 DISAGREEMENT = 9.0
@@ -64,89 +75,96 @@ class Canvas:
 def mosaic(
     footage: Footage, take: Take, clear: Array, shadows: Array, own_shadows: Array, plates: Sequence[Source]
 ) -> tuple[Array, Array]:
-    """The panorama, and the gain (frames, 3) by which each frame is brighter than it."""
+    """The panorama with no thing's shadow in it, and the gain (frames, 3) by which each frame is brighter than it."""
 
     def source(index: int, blur_px: int = 1) -> Source:
-        usable = np.pad(((clear[index] > 0) & (own_shadows[index] > LASTING_SHADOW))[1:-1, 1:-1], 1)
-        inside = np.minimum(cv2.distanceTransform(usable.astype(np.uint8), cv2.DIST_L2, 3) / take.px(0.04), 1)
+        """Its fourth channel is the shadow that was lifted."""
+        inside = feathered((clear[index] > 0) & (own_shadows[index] > LASTING_SHADOW), take.px(0.03))
         shadow = shadows[index].astype(np.float32)
         lit = cv2.blur(take.frames[index], (blur_px, blur_px)) / shadow[..., None]
         return Source(take.camera, take.base_from_camera[index], np.dstack([lit, shadow]), inside)
 
-    # First a small panorama on which all pictures vote. It settles the light, and exposes the shadows that are left.
-    canvas, count = Canvas(footage.dome, ROUGH_SIDE), len(take)
-    stack = np.zeros((count + len(plates), ROUGH_SIDE, ROUGH_SIDE, 3), np.float32)
-    weights, votes, fineness = *np.zeros((2, *stack.shape[:3]), np.float32), np.zeros(count)
-    for index in range(count):
-        box, colours, weight, fine = canvas.warp(source(index, 2 * take.px(0.004) + 1))
-        stack[index][box], weights[index][box] = colours[..., :3], weight
-        votes[index][box] = weight * colours[..., 3] ** SHADOW_DISTRUST
-        fineness[index] = (fine * weight).sum() / (weight.sum() + 1e-6)
-    for index, plate in enumerate(plates, count):
-        box, colours, weight, _ = canvas.warp(plate)
-        stack[index][box], weights[index][box] = colours, weight
-        votes[index] = PLATE_VOTE * weights[index]
-    gains = exposures(stack, weights)
-    gains /= np.median(gains[:count], axis=0)
-    stack /= gains[:, None, None]
-    known = weights.any(axis=0)
-    rough = consensus(stack, votes, 0.6)
-    votes /= 1 + (unlike(stack, rough) / (3 * DISAGREEMENT)) ** 4  # a mean has no steps where one picture ends
-    rough = np.einsum("nij,nijc->ijc", votes, stack) / (votes.sum(axis=0)[..., None] + 1e-20)
-    excess = max(1.0, float(np.quantile(rough[known], 0.99)) / 250) if known.any() else 1.0
-    rough, gains = spread(rough / excess, known), gains[:count] * excess
+    dome, blur_px = footage.dome, 2 * take.px(0.004) + 1
+    rough, sure, gains, per_metre = _rough(dome, (source(index, blur_px) for index in range(len(take))))
+    eye_m = dome.eye[2] - dome.floor_m
+    side = int(np.clip(4 * eye_m * per_metre, *SIDES)) // 64 * 64
+    rough, around = (cv2.resize(image, (side, side)) for image in _with_plates(dome, rough, sure, plates, side // 2))
 
-    eye_m = footage.dome.eye[2] - footage.dome.floor_m
-    side = int(np.clip(4 * eye_m * np.quantile(fineness, 0.7), *SIDES)) // 64 * 64
-    canvas, rough = Canvas(footage.dome, side), cv2.resize(rough, (side, side))
-    total, votes = np.zeros((side, side, 3), np.float32), np.zeros((side, side), np.float32)
-    covered = np.zeros((side, side), np.float32)
+    canvas = Canvas(dome, side)
+    total, (votes, covered) = np.zeros((side, side, 3), np.float32), np.zeros((2, side, side), np.float32)
     for index in np.unique(np.linspace(0, len(take) - 1, MOST_VIEWS).astype(int)):
         box, colours, weight, fine = canvas.warp(source(index))
         colours, shade = colours[..., :3] / gains[index], colours[..., 3]
         gaps = cv2.blur(unlike(cv2.blur(colours, (side // 150,) * 2), rough[box]) * weight, (side // 60,) * 2)
-        colours = matched(colours, rough[box], weight, side // 128)
+        colours = matched(colours, rough[box], weight * alike(colours, rough[box]), side // 160)
         sharp = np.minimum(fine * 4 * eye_m / side, 1) * shade**2 / (1 + (gaps / DISAGREEMENT) ** 2)
         vote = (sharp * weight) ** SHARPNESS + 1e-12 * weight
         total[box] += vote[..., None] * colours
         votes[box] += vote
         covered[box] = np.maximum(covered[box], weight)
-    picture, covered = total / (votes[..., None] + 1e-30), np.minimum(2 * covered, 1)
+    picture = total / (votes[..., None] + 1e-30)
+    picture = around + covered[..., None] * (picture - around)
 
-    under = _footprints(footage, side) & (covered < 0.5)
-    if covered.max() > 0.9:
-        picture = patched(picture, grown(under, 2), covered > 0.9)
-        covered = np.maximum(covered, grown(under, 2))
-    return levels(_surrounded(picture, covered, footage.dome, plates)), gains
-
-
-def _footprints(footage: Footage, side: int) -> Array:
-    """The texels that the movers and their shadows may have hidden from every frame."""
-    discs = np.zeros((side, side), np.uint8)
-    turns = np.linspace(0, 2 * np.pi, 32)
-    for thing in footage.movers:
-        radius_m = 0.6 * max(thing.shape.size_m[:2]) + thing.shape.size_m[2] + 0.015
-        circle = np.column_stack([radius_m * np.cos(turns), radius_m * np.sin(turns), 0 * turns])
-        rim = circle + np.array([*thing.position[:2], footage.dome.floor_m])
-        cv2.fillPoly(discs, [footage.dome.texels(rim, side).astype(np.int32)], (1,))
-    return np.asarray(discs > 0)
+    level = _polygon(dome, np.array(footage.rig.surface.outline), side)
+    hole = (
+        level & (covered < 0.7) & np.any([_polygon(dome, _reach(thing), side) for thing in footage.rig.things], axis=0)
+    )
+    return levels(patched(picture, hole, level & (covered > 0.9), around)), gains
 
 
-def _surrounded(picture: Array, covered: Array, dome: Dome, plates: Sequence[Source]) -> Array:
-    """Where the picture is not covered: the plates, in its exposure; and past those, their colours smeared out."""
-    side = len(picture) // 2
-    around, known = (cv2.resize(image, (side, side), interpolation=cv2.INTER_AREA) for image in (picture, covered))
-    known, canvas = known * (known > 0.99), Canvas(dome, side)
+def _rough(dome: Dome, sources: Iterable[Source]) -> tuple[Array, Array, Array, float]:
+    """A small panorama on which all frames vote; how sure it is; their gains; and their usual pixels per metre."""
+    canvas, layers, fineness = Canvas(dome, ROUGH_SIDE), [], []
+    for source in sources:
+        box, colours, weight, fine = canvas.warp(source)
+        layers.append(np.zeros((ROUGH_SIDE, ROUGH_SIDE, 5), np.float32))
+        layers[-1][box] = np.dstack([colours, weight])
+        fineness.append((fine * weight).sum() / (weight.sum() + 1e-6))
+    seen = np.any([layer[..., 4] > 0 for layer in layers], axis=0)
+    stack = np.stack([layer[seen] for layer in layers])
+    gains = exposures(stack[..., :3], stack[..., 4])
+    colours, votes = stack[..., :3] / gains[:, None], stack[..., 4] * stack[..., 3] ** SHADOW_DISTRUST
+    rough, sure = np.zeros((ROUGH_SIDE, ROUGH_SIDE, 3), np.float32), np.zeros(seen.shape, np.float32)
+    rough[seen], sure[seen] = soft_consensus(colours, votes), np.minimum(votes.sum(axis=0) / SURE_VOTES, 1)
+    excess = max(1.0, float(np.quantile(rough[sure >= sure.max() / 2], 0.99)) / 250)
+    return rough / excess, sure, gains * excess, float(np.quantile(fineness, 0.7))
+
+
+def _with_plates(dome: Dome, rough: Array, sure: Array, plates: Sequence[Source], side: int) -> tuple[Array, Array]:
+    """The rough panorama, completed from the plates; and the plates alone in its light, smeared out where they end."""
+    rough, sure = cv2.resize(spread(rough, sure > 0), (side, side)), cv2.resize(sure, (side, side))
+    canvas, total, votes = Canvas(dome, side), np.zeros((side, side, 3)), np.zeros((side, side))
+    known = np.zeros((side, side), np.float32)
     for plate in plates:
-        box, colours, weight, _ = canvas.warp(plate)
-        colours, both = colours.astype(np.float32), weight * known[box] > 0.9
+        box, colours, weight, fine = canvas.warp(plate)
+        colours, both = colours.astype(np.float32), weight * sure[box] > 0.5
         if both.sum() > 50:
-            colours *= np.median((around[box][both] + 3) / (colours[both] + 3), axis=0)
-            alike = both & (unlike(colours, around[box]) < 0.25 * brightness(colours))
-            near = cv2.GaussianBlur(alike.astype(np.float32), (0, 0), side / 60)[..., None]
-            colours += np.minimum(4 * near, 1) * (matched(colours, around[box], alike, side // 128) - colours)
-        share = weight * (1 - known[box])
-        around[box] += (share / (known[box] + share + 1e-6))[..., None] * (colours - around[box])
-        known[box] += share
-    around = cv2.resize(spread(around, known), picture.shape[:2], interpolation=cv2.INTER_CUBIC)
-    return np.asarray(around + covered[..., None] * (picture - around))
+            colours *= np.median((rough[box][both] + 3) / (colours[both] + 3), axis=0)
+            colours = matched(colours, rough[box], both * alike(colours, rough[box]) * sure[box], side // 96)
+        vote = (weight * fine.astype(float)) ** SHARPNESS
+        total[box] += vote[..., None] * colours
+        votes[box] += vote
+        known[box] = np.maximum(known[box], weight)
+    share = (known / (known + (1 - known) * sure + 1e-6))[..., None]
+    around = spread(rough + share * (total / (votes[..., None] + 1e-30) - rough), np.maximum(known, sure))
+    return (around + sure[..., None] * (rough - around)).astype(np.float32), around.astype(np.float32)
+
+
+def _reach(thing: Thing) -> Array:
+    """A circle around all that a thing and its shadow may have hidden from every frame."""
+    turns = np.linspace(0, 2 * np.pi, 32)
+    radius_m = 0.6 * max(thing.shape.size_m[:2]) + thing.shape.size_m[2] + 0.025
+    return np.asarray(thing.position[:2] + radius_m * np.column_stack([np.cos(turns), np.sin(turns)]))
+
+
+def _polygon(dome: Dome, corners: Array, side: int) -> Array:
+    mask = np.zeros((side, side), np.uint8)
+    cv2.fillPoly(mask, [dome.texels(level_outline(corners, dome.floor_m), side).astype(np.int32)], (1,))
+    return np.asarray(mask > 0)
+
+
+def shadowed(panorama: Array, dome: Dome, window: Window, shadow: Array) -> Array:
+    """The panorama with a window's factors laid on it."""
+    side = len(panorama)
+    cells = stretched(window.cells(dome.points(grid((side, side)), side)), (side, side))
+    return levels(panorama * sampled(np.pad(shadow[1:-1, 1:-1], 1, constant_values=1), cells)[..., None])

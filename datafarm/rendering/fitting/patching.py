@@ -12,9 +12,10 @@ GUESS_WEIGHT = 0.25
 """Of the smooth guess inside the hole, against real pixels. It keeps patches that hold some other object out."""
 
 
-def patched(picture: Array, hole: Array, source: Array) -> Array:
-    """`source` marks the pixels that may be copied. Where there are too few, the hole is filled smoothly."""
-    result = np.where(hole[..., None], spread(picture, source & ~hole), picture).astype(np.float32)
+def patched(picture: Array, hole: Array, source: Array, guess: Array | None = None) -> Array:
+    """`source` marks the pixels that may be copied. Where there are too few, the hole is left at a smooth `guess`."""
+    guess = spread(picture, source & ~hole) if guess is None else guess
+    result = np.where(hole[..., None], guess, picture).astype(np.float32)
     count, labels, boxes, _ = cv2.connectedComponentsWithStats(hole.astype(np.uint8))
     for label in range(1, count):
         left, top, width, height, area = boxes[label]
@@ -48,7 +49,7 @@ def _fill(picture: Array, hole: Array, source: Array) -> None:
         costs[barred[: costs.shape[0], : costs.shape[1]]] = np.inf
         row, column = step * np.array(np.unravel_index(costs.argmin(), costs.shape))
         patch = smooth[row : row + side, column : column + side]
-        patch = patch + np.median((picture[here] - patch).reshape(-1, 3), axis=0)
+        patch = patch + np.median((picture[here] - patch)[weight > 0], axis=0)
         blend = np.where(todo[here], 1, feather * hole[here] * 0.7)[..., None]
         picture[here] += blend * (patch - picture[here])
         done = np.zeros_like(todo)

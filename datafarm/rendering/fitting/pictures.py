@@ -49,6 +49,17 @@ def consensus(stack: Array, weights: Array, quantile: float = 0.5) -> Array:
     return result.reshape(stack.shape[1:])
 
 
+def soft_consensus(stack: Array, weights: Array) -> Array:
+    """A mean of the samples near the consensus. It has no steps where one sample's weight gives out."""
+    usual = consensus(stack, weights, 0.6)
+    total, votes = np.zeros_like(usual), np.zeros(usual.shape[:-1], np.float32)
+    for sample, weight in zip(stack, weights, strict=True):
+        vote = weight / (1 + np.square(np.square(unlike(sample, usual) / (2.5 * AGREE))))
+        total += vote[..., None] * sample
+        votes += vote
+    return np.asarray(total / (votes[..., None] + 1e-20))
+
+
 def spread(values: Array, known: Array) -> Array:
     """Values (height, width, 3) kept as far as they are known, from 0 to 1, and continued smoothly elsewhere."""
     known = known.astype(np.float32)[..., None]
@@ -71,6 +82,17 @@ def matched(picture: Array, reference: Array, trusted: Array, cell_px: int) -> A
     floor = 10 * share[..., None] + 1e-6  # ratios of dark pixels are noise
     ratio = np.exp(spread(np.log((theirs + floor) / (ours + floor)), np.minimum(2 * share, 1)))
     return np.asarray(picture * cv2.resize(ratio, picture.shape[1::-1]))
+
+
+def feathered(mask: Array, width_px: int) -> Array:
+    """1 well inside a mask, falling to 0 at its edge and the picture's."""
+    inner = np.pad(mask[1:-1, 1:-1], 1).astype(np.uint8)
+    return np.asarray(np.minimum(cv2.distanceTransform(inner, cv2.DIST_L2, 3) / width_px, 1))
+
+
+def alike(picture: Array, reference: Array) -> Array:
+    """Where two pictures show the same thing, though perhaps in another light."""
+    return np.asarray(unlike(picture, reference) < 12 + 0.3 * brightness(reference))
 
 
 def exposures(stack: Array, weights: Array) -> Array:

@@ -1,16 +1,21 @@
 """A fixed camera's picture of the scene without the arm, the object, the goal or their shadows."""
 
+import cv2
 import numpy as np
 
+from datafarm.geometry.poses import inverse, transform
 from datafarm.records import Array
 from datafarm.rendering.fitting.footage import Take
 from datafarm.rendering.fitting.patching import patched
-from datafarm.rendering.fitting.pictures import consensus, grown, levels, matched, spread
+from datafarm.rendering.fitting.pictures import alike, consensus, grown, levels, matched, spread, unlike
+from datafarm.rig import Surface
 
 SHADOW_DISTRUST = 12
-"""A pixel's vote is multiplied by its shadow's factor to this power."""
+"""A pixel's say in the light is multiplied by its shadow's factor to this power."""
 LASTING_SHADOW = 0.93
-"""Where a mover's shadow is always darker than this, the surface is patched like that under it."""
+"""Where a thing's shadow is always darker than this, the surface is patched like that under it."""
+FEW_FRAMES = 3
+SPECK = 25
 
 
 def rough_plate(take: Take, clear: Array) -> Array:
@@ -19,22 +24,55 @@ def rough_plate(take: Take, clear: Array) -> Array:
 
 
 def clean_plate(
-    take: Take, gains: Array, clear: Array, movers: Array, shadows: Array, own_shadows: Array, still: Array
+    take: Take,
+    gains: Array,
+    clear: Array,
+    movers: Array,
+    shadows: Array,
+    own_shadows: Array,
+    still: Array,
+    level: Array,
 ) -> Array:
-    """`shadows` are the predicted factors, and `own_shadows` those of the movers alone. `still` is not surface."""
+    """`shadows` are the predicted factors, and `own_shadows` those of the movers alone.
+
+    `still` marks the base and the other things, and `level` the surface.
+    """
+    # The other things may get nudged, and the rig has them where they stood first.
+    early = np.where(grown(still, take.px(0.015)), np.float32(0.8), np.float32(1))
     lit, weights = np.empty_like(take.frames), np.empty(clear.shape, np.float32)
     for index, gain in enumerate(gains):
         shadow = shadows[index].astype(np.float32)
         lit[index] = levels(take.frames[index] / (shadow[..., None] * gain))
-        weights[index] = clear[index] * np.maximum(shadow**SHADOW_DISTRUST, 1e-4)
-    rough = consensus(lit, weights)
+        weights[index] = clear[index] * early**index * shadow**3
+    rough = consensus(lit, weights * shadows.astype(np.float32) ** (SHADOW_DISTRUST - 3), 0.6)
 
-    # Where a mover stood, other frames are left than around it, and their light differs. That would leave a stain.
-    stood = grown(movers.mean(axis=0) > 0.15, take.px(0.02))
+    # The few brightest frames set the light, and all frames, put in that light, the detail. Where a mover stood
+    # there are other frames than around it, so the light is carried in from outside. Else it would leave a stain.
+    stood = grown(movers.mean(axis=0) > 0.15, take.px(0.025))
     for index, picture in enumerate(lit):
-        lit[index] = levels(matched(picture, rough, (clear[index] > 0.05) & ~stood, take.px(0.0125)))
-    plate = consensus(lit, weights)
+        trusted = (clear[index] > 0) & ~stood & alike(picture, rough)
+        lit[index] = levels(matched(picture, rough, trusted, take.px(0.0125)))
+    plate = consensus(lit, weights, 0.55)
 
-    unseen = ~((clear > 0) & ((own_shadows > LASTING_SHADOW) | still)).any(axis=0)
-    surface = patched(plate, grown(unseen, 1) & ~still, ~grown(still, take.px(0.008)) & ~unseen)
-    return levels(np.where((still & unseen)[..., None], spread(plate, still & ~unseen), surface))
+    count = ((clear > 0) & ((own_shadows > LASTING_SHADOW) | still)).sum(axis=0)
+    specks = (count < 2 * FEW_FRAMES) & (unlike(plate, cv2.medianBlur(levels(plate), 5)) > SPECK) & ~still
+    hole = grown((count < np.where(stood, FEW_FRAMES, 1)) | specks, 1)
+    free = ~grown(still, take.px(0.008)) & ~hole
+    for region in (level, ~level):  # so that the surface's edge runs on through a hole
+        if (free & region).any():
+            plate = patched(plate, hole & ~still & region, free & region)
+    return levels(np.where((still & (count == 0))[..., None], spread(plate, still & (count > 0)), plate))
+
+
+def surface_mask(take: Take, surface: Surface) -> Array:
+    """The pixels of a fixed camera that see the surface within its outline."""
+    local = transform(inverse(take.base_from_camera[0]), level_outline(np.array(surface.outline), surface.height_m))
+    mask = np.zeros(take.frames.shape[1:3], np.uint8)
+    cv2.fillPoly(mask, [np.clip(take.camera.project(local), -1e4, 1e4).round().astype(np.int32)], (1,))
+    return np.asarray(mask > 0)
+
+
+def level_outline(corners: Array, height_m: float) -> Array:
+    """A polygon's points (n, 3), close enough together to stay on its sides under a curved projection."""
+    points = np.linspace(corners, np.roll(corners, -1, axis=0), 8, endpoint=False, axis=1).reshape(-1, 2)
+    return np.column_stack([points, np.full(len(points), height_m)])

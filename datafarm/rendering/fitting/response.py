@@ -7,7 +7,7 @@ from datafarm.records import Array
 from datafarm.rendering.fitting.pictures import brightness
 from datafarm.rendering.looks import Response
 
-BLURS_PX = np.arange(0.55, 1.6, 0.1)
+BLURS_PX = np.arange(0.4, 1.6, 0.1)
 """No lens and colour filter are sharper than the first."""
 MOST_NOISE = 4.0
 

@@ -22,7 +22,7 @@ RIM, FOREIGN = 0.02, 40
 """Within this share of the picture's width from the arm's outline, a colour this unlike its part's is background."""
 HEADROOM = 2
 """Unlit colours can pass 255, so they are stored divided by this."""
-FADE_TEXELS = 3.0
+FADE_TEXELS, MARKING_TEXELS = 3.0, 8.0
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class View:
     trust: float = 1.0
 
 
-def painted(mesh: Mesh, views: Sequence[View], light: Light, finish: Finish) -> Skin:
+def painted(mesh: Mesh, views: Sequence[View], light: Light, finish: Finish, props: bool = False) -> Skin:
     """Each texel holds what most of its views agree on, over the colour of its part."""
     normals = corner_normals(mesh)
     seen, texel_m = np.zeros(len(mesh.faces) + 1, bool), np.full(len(mesh.part_colours), 0.01)
@@ -58,21 +58,28 @@ def painted(mesh: Mesh, views: Sequence[View], light: Light, finish: Finish) -> 
     stack, weights = np.zeros((len(views), len(face), 3), np.uint8), np.zeros((len(views), len(face)), np.float32)
     for number, view in enumerate(views):
         texels, colour, weight, rim = _look(view, mesh, atlas.points, normal, body, light, finish)
-        foreign = rim & (body[texels] != STILL) & (unlike(colour, plain[texels]) > FOREIGN)
+        foreign = rim & (body[texels] != STILL) & (unlike(colour, plain[texels]) > (FOREIGN / 2 if props else FOREIGN))
         stack[number, texels], weights[number, texels] = levels(colour / HEADROOM), weight * ~foreign
-    # A thing's shape is only roughly right, so its views do not agree, and the best one must win.
-    sharpness = np.where(body == STILL, 4, 1).astype(np.float32)
-    votes = (weights / (weights.max(axis=0) + 1e-20)) ** sharpness
     detail, known = np.zeros((*covered.shape, 3), np.float32), np.zeros(covered.shape, np.float32)
-    detail[covered] = HEADROOM * consensus(stack, votes) - plain
     count = (weights > 0).sum(axis=0)
-    known[covered] = np.where(body == STILL, count > 0, np.minimum(count / 4, 1))
+    # A thing's shape is only roughly right, so its views do not agree, and the best one must win.
+    rough, best = (body == STILL) | props, (weights / (weights.max(axis=0) + 1e-20)) ** 10
+    colours = np.einsum("nt,ntc->tc", best, stack) / (best.sum(axis=0)[:, None] + 1e-20)
+    colours[~rough] = consensus(stack[:, ~rough], weights[:, ~rough])
+    detail[covered] = HEADROOM * colours - plain
+    known[covered] = np.where(rough, count > 0, np.minimum(count / 4, 1))
+    if props:  # they will be turned to other lights, so only their markings are kept
+        detail -= _smoothed(detail, known, MARKING_TEXELS)
 
-    around = cv2.GaussianBlur(detail * known[..., None], (0, 0), FADE_TEXELS)
-    around /= cv2.GaussianBlur(known, (0, 0), FADE_TEXELS)[..., None] + 0.05
-    detail = known[..., None] * detail + (1 - known[..., None]) * around
+    detail = known[..., None] * detail + (1 - known[..., None]) * _smoothed(detail, known, FADE_TEXELS)
     detail[:2] = 0
     return Skin(mesh, normals, atlas.texels, detail.round().astype(np.float32))
+
+
+def _smoothed(detail: Array, known: Array, blur: float) -> Array:
+    """It fades to 0 away from what is known."""
+    share = cv2.GaussianBlur(known, (0, 0), blur)[..., None]
+    return np.asarray(cv2.GaussianBlur(detail * known[..., None], (0, 0), blur) / np.maximum(share, 0.1))
 
 
 def _look(
@@ -95,7 +102,7 @@ def _look(
     visible = np.abs(found.depth[y, x] - depth) < 0.001 + 1.5 * pixel_m / facing[texels]
     bodies = found.bodies(mesh)
     arm = bodies > STILL
-    inside = np.where(arm, shrunk(arm, 1), shrunk(~arm, take.px(RIM)))
+    inside = np.where(arm, shrunk(arm, take.px(0.003)), shrunk(~arm, take.px(RIM)))
     kept = visible & (view.usable & inside)[y, x]
     texels, pixels, x, y = texels[kept], pixels[kept], x[kept], y[kept]
 

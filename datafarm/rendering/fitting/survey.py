@@ -1,0 +1,45 @@
+"""Finds the arm as it really is, and in every frame the pixels that show nothing that moves."""
+
+from dataclasses import dataclass
+
+from datafarm.geometry.mesh import Mesh, join
+from datafarm.records import Array
+from datafarm.rendering.fitting.carving import absent_links, carve
+from datafarm.rendering.fitting.footage import Footage, Take
+from datafarm.rendering.fitting.masks import clear_weights, mover_masks
+from datafarm.rendering.fitting.plates import rough_plate
+from datafarm.rendering.skin import near_lens, rig_mesh
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Of one camera."""
+
+    take: Take
+    mesh: Mesh
+    """All that it may draw but the props."""
+    movers: Array
+    clear: Array
+
+
+@dataclass(frozen=True)
+class Backdrop:
+    picture: Array
+    gains: Array
+    """(frames, 3), by which each frame is brighter than the picture."""
+
+
+def survey(footage: Footage) -> tuple[dict[str, Survey], Mesh]:
+    """Each camera's survey, and the rig's mesh with what the real wrist carries."""
+    model = rig_mesh(footage.rig)
+    movers = {key: mover_masks(footage, take, model) for key, take in footage.takes.items()}
+    fixed = {key: take for key, take in footage.takes.items() if take.camera.fixed}
+    plates = {key: rough_plate(take, clear_weights(take, model, movers[key])) for key, take in fixed.items()}
+    model = model.select(~absent_links(footage, model, plates)[model.face_body])
+    scene = join([model, *carve(footage, model, plates, movers)])
+    surveys = {}
+    for key, take in footage.takes.items():
+        # What was carved is mostly the wrist camera itself.
+        mesh = scene if take.camera.fixed else model.select(~near_lens(model, footage.robot, take.camera))
+        surveys[key] = Survey(take, mesh, movers[key], clear_weights(take, mesh, movers[key]))
+    return surveys, scene
