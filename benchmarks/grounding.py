@@ -68,9 +68,8 @@ def _thing_errors(role: str, fitted: Thing | None, true: Prop) -> list[Row]:
 
 def _ground(folder: Path) -> None:
     # Imported here so that scoring alone loads neither torch nor Great Expectations.
-    from datafarm.grounding.ground import ground
-
     from datafarm.expectations.gate import run_gate
+    from datafarm.grounding.ground import ground
     from datafarm.grounding.hints import Hints
     from datafarm.recording.reader import read_recording
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Self
 
 import pandas as pd
+from pydantic import Field
 
 from datafarm.admission.verdict import Bounds
 from datafarm.errors import InputError
@@ -32,7 +33,7 @@ class Contract(Record):
     may_not_change: tuple[str, ...] = MAY_NOT_CHANGE
     reference_frames: dict[str, tuple[str, ...]]
     """Real frames of each camera, as paths within the rig's folder."""
-    bounds: dict[str, Bounds] = {}
+    bounds: dict[str, Bounds] = Field(default_factory=dict)
     """By column of the render gate, which applies them only where they are stricter than its own."""
 
     @property

@@ -1,4 +1,4 @@
-"""Lays every direction out on one square picture, by Lambert's equal-area projection with straight down in the middle."""
+"""Lays every direction out on a square picture, by Lambert's equal-area projection with straight down in the middle."""
 
 import numpy as np
 

@@ -1,7 +1,7 @@
 """What rides on the wrist link but is missing from the robot's model: a camera, its bracket, a cable."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -10,6 +10,7 @@ from scipy import ndimage, sparse
 from datafarm.geometry.camera import Camera
 from datafarm.geometry.mesh import Mesh
 from datafarm.geometry.poses import inverse, transform
+from datafarm.geometry.raster import rasterize
 from datafarm.records import Array
 from datafarm.rendering.fitting.footage import Footage, Take
 from datafarm.rendering.fitting.pictures import brightness, grown, levels, unlike
@@ -21,8 +22,10 @@ DIFFERENT = 22
 """Levels of 255 by which a pixel must differ from the plate to show something."""
 DARKEST, FAR_M = 0.65, 99
 NEAR_MISS = 0.7
-SOLID = 0.62
-"""The share of its views in which a voxel must show something."""
+SOLID_SHARES = (0.62, 0.7, 0.78, 0.86)
+"""Of its views in which a voxel must show something. A cable that sways needs the least, and one camera the most."""
+COST_OF_EXCESS = 2.5
+"""Of covering a pixel that needs no cover, against covering one that does. From other sides, excess looks worse."""
 LEAST_SHOWN, LEAST_VOXELS = 0.15, 60
 REMOTENESS, AS_GOOD = 0.4, 0.08
 """What a voxel's merit loses by lying the whole extent from the hand, and the difference that does not count."""
@@ -62,23 +65,32 @@ def carve(footage: Footage, scene: Mesh, plates: Mapping[str, Array], movers: Ma
     behind_fingers = transform(inverse(wrist_from_tool), points)[:, 2] < -FINGERS * footage.reach_m
     views = [view for key in plates for view in _views(footage.takes[key], scene, plates[key], movers[key], wrist)]
     voxels = np.flatnonzero(behind_fingers & (gap < 0.7))
-    voxels, colours, fit = _occupied(views, points, voxels)
-    needed = _needed(views, points[voxels], fit - gap[voxels] * REMOTENESS)
+    voxels, colours, shares, fit = _occupied(views, points, voxels)
+    merit, meshes = fit - gap[voxels] * REMOTENESS, []
+    for least in SOLID_SHARES:
+        kept = np.flatnonzero(shares > least)
+        kept = kept[_needed(views[::2], points[voxels[kept]], merit[kept])]
+        field, tone = np.zeros((2, *shape), np.float32)
+        field.ravel()[voxels[kept]], tone.ravel()[voxels[kept]] = 1, brightness(colours[kept])
+        if mesh := _attached_mesh(field, tone, near_hand=gap < 0.25):
+            meshes.append(replace(mesh, vertices=corner + cell_m * mesh.vertices, body=mesh.body + wrist))
+    return sorted(meshes, key=lambda mesh: -sum(view.gain(mesh) for view in views[1::2]))[:1]
 
-    field, tone = np.zeros((2, *shape), np.float32)
-    field.ravel()[voxels[needed]], tone.ravel()[voxels[needed]] = 1, brightness(colours[needed])
-    solid = ndimage.gaussian_filter(field, 0.7) > 0.3
-    labels, count = ndimage.label(solid, np.ones((3, 3, 3)))
-    attached = np.bincount(labels.ravel()[gap < 0.25], minlength=count + 1) > 0
-    solid &= (attached & (np.bincount(labels.ravel()) >= LEAST_VOXELS))[labels]
+
+def _attached_mesh(field: Array, tone: Array, near_hand: Array) -> Mesh | None:
+    """Of the larger pieces that reach the hand. Vertices are in voxels, on body 0."""
+    blurred = ndimage.gaussian_filter(field, 0.7)
+    labels, count = ndimage.label(blurred > 0.3, np.ones((3, 3, 3)))
+    attached = np.bincount(labels.ravel()[near_hand], minlength=count + 1) > 0
+    solid = (labels > 0) & (attached & (np.bincount(labels.ravel()) >= LEAST_VOXELS))[labels]
     if not solid.any():
-        return []
+        return None
     vertices, faces = _surface(solid)
-    tone = ndimage.gaussian_filter(tone, 1) / (ndimage.gaussian_filter(field, 1) + 1e-6)
+    tone = ndimage.gaussian_filter(tone, 0.7) / (blurred + 1e-6)
     tones = ndimage.map_coordinates(tone, vertices[faces].mean(axis=1).T, order=1)
     part = (tones > np.quantile(tones, [0.05, 0.95]).mean()).astype(np.int32)
     greys = np.repeat(np.quantile(tones, [0.1, 0.9])[:, None], 3, axis=1)
-    return [Mesh(corner + cell_m * vertices, faces, np.full(len(vertices), wrist, np.int32), part, greys)]
+    return Mesh(vertices, faces, np.zeros(len(vertices), np.int32), part, greys)
 
 
 @dataclass(frozen=True)
@@ -102,6 +114,13 @@ class _View:
         pixels = (y * width + x)[inside]
         visible = local[inside, 2] < self.limit_m[pixels]
         return inside[visible], pixels[visible]
+
+    def gain(self, mesh: Mesh) -> float:
+        """How much better the frame is explained with this mesh on the wrist."""
+        found = rasterize(mesh, np.tile(self.camera_from_wrist, (mesh.body[0] + 1, 1, 1)), self.camera)
+        drawn = np.flatnonzero(found.mask)
+        shown = self.unexplained[drawn[found.depth.ravel()[drawn] < self.limit_m[drawn]]]
+        return float((shown == 1).sum() - COST_OF_EXCESS * (shown == 0).sum())
 
 
 def _views(take: Take, scene: Mesh, plate: Array, movers: Array, wrist: int) -> Iterator[_View]:
@@ -127,8 +146,8 @@ def _views(take: Take, scene: Mesh, plate: Array, movers: Array, wrist: int) -> 
         yield _View(take.camera, inverse(take.base_from_camera[index]) @ take.poses[index, wrist], *pictures)
 
 
-def _occupied(views: list[_View], points: Array, voxels: Array) -> tuple[Array, Array, Array]:
-    """The voxels that hide something in nearly every view, their colours, and how well one colour fits each."""
+def _occupied(views: list[_View], points: Array, voxels: Array) -> tuple[Array, Array, Array, Array]:
+    """The voxels that hide something in most views; their colours; that share; and how well one colour fits each."""
     hits, near, seen = np.zeros((3, len(points)))
     sums = np.zeros((len(points), 3))
     for number in np.random.default_rng(0).permutation(len(views)):
@@ -152,8 +171,8 @@ def _occupied(views: list[_View], points: Array, voxels: Array) -> tuple[Array, 
         misses[judged] += (1 - shown) * np.where(telling, 1, 0.2)
         scatter[judged] += (shown == 1) * np.minimum(unlike(colours[judged], view.colours[pixels]) / 60, 1)
     share = near / (near + misses + 1)
-    solid = share > SOLID
-    return voxels[solid], colours[solid], (share - 0.3 * scatter / hits)[solid]
+    solid = share > SOLID_SHARES[0]
+    return voxels[solid], colours[solid], share[solid], (share - 0.3 * scatter / hits)[solid]
 
 
 def _needed(views: list[_View], points: Array, merit: Array) -> Array:

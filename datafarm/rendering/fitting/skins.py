@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from datafarm.geometry.mesh import Mesh, join
+from datafarm.grounding.footage import evenly
 from datafarm.records import Array
 from datafarm.rendering.fitting.finishes import Samples, fit_finish, part_colours
 from datafarm.rendering.fitting.footage import Footage
@@ -19,6 +20,7 @@ from datafarm.rendering.stage import lit_level
 
 ARM_GLOSS, PROP_GLOSS = 25.0, 20.0
 """Where the recording says little."""
+MOVER_VIEWS = 10
 LATER = 0.985
 """Each frame is trusted by this factor less than the one before, since things get nudged."""
 
@@ -68,11 +70,12 @@ def mover_skins(
     for key, survey in surveys.items():
         take, views = survey.take, []
         mesh = replace(props, part_colours=part_colours(samples[key], light, finish, props, props.part_colours, 0))
-        for index in np.flatnonzero(footage.exact.any(axis=1))[::2]:
+        # Once one has moved, it may be in front of the other, and would be painted onto it.
+        for index in evenly(np.flatnonzero(footage.exact.all(axis=1)), MOVER_VIEWS):
             mover = np.maximum(take.raster(props, index).bodies(props) - footage.links, 0)
             arm = grown(take.raster(survey.mesh, index).bodies(survey.mesh) > STILL, take.px(RIM))
             gain = shade[index, mover, None] * backdrops[key].gains[index]
-            usable = footage.exact[index, mover] & ~arm & (shade[index, mover] > 0.85 * shade.max(axis=0)[mover])
+            usable = ~arm & (shade[index, mover] > 0.85 * shade.max(axis=0)[mover])
             views.append(View(take, index, gain, usable, LATER**index))
         skins[key] = painted(mesh, views, light, finish, props=True)
     return finish, skins

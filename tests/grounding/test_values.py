@@ -1,0 +1,79 @@
+"""What grounding makes of a recording's numbers, before it looks at a picture."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from datafarm.errors import InputError
+from datafarm.grounding.holds import find_holds
+from datafarm.grounding.motion import fit_lag, measure_motion
+from datafarm.grounding.solver import Term, prior, solve
+from datafarm.grounding.values import readings
+from datafarm.recording.episode import ACTION, STATE
+from datafarm.recording.reader import read_recording
+from datafarm.records import ASSETS
+from datafarm.robots.robot import load_robot
+
+ROBOT = load_robot("so101")
+DEMO = read_recording(str(ASSETS / "demo/so101"))
+ROWS = np.arange(len(DEMO.state))
+
+
+def arm_of(recording):
+    return readings(ROBOT, recording, "degrees")[0]
+
+
+def holds_of(recording):
+    arm = arm_of(recording)
+    return find_holds(ROBOT, arm.link_poses(arm.uncorrected, np.arange(len(recording.state))))
+
+
+@given(st.permutations(range(6)))
+def test_columns_are_found_by_name_in_any_order(order):
+    feature = DEMO.features[STATE] | {"names": [DEMO.features[STATE]["names"][column].upper() for column in order]}
+    shuffled = replace(DEMO, state=DEMO.state[:, order], features=DEMO.features | {STATE: feature})
+    arm, usual = arm_of(shuffled), arm_of(DEMO)
+    np.testing.assert_allclose(arm.joints(arm.uncorrected, ROWS), usual.joints(usual.uncorrected, ROWS))
+
+
+def test_values_that_fit_no_units_are_refused():
+    with pytest.raises(InputError, match="--units"):
+        readings(ROBOT, replace(DEMO, state=DEMO.state * 11 + 2048), None)
+
+
+@given(st.integers(1, 12), st.floats(-8, 8))
+def test_a_planted_lag_and_action_offset_are_recovered(lag_frames, offset_deg):
+    action = DEMO.state[np.minimum(ROWS + lag_frames, ROWS[-1])] + [0, 0, 0, offset_deg, 0, 0]
+    recording = replace(DEMO, action=action)
+    arm = arm_of(recording)
+    motion, action_map = measure_motion(arm, arm.uncorrected, recording, holds_of(recording))
+    assert motion.lag_s == pytest.approx(lag_frames / DEMO.fps, abs=0.005)
+    joints = np.array(motion.start)
+    assert (action_map.to_values(joints) - arm.nominal.to_values(joints))[3] == pytest.approx(offset_deg, abs=0.1)
+
+
+def test_actions_that_are_steps_are_refused():
+    recording = replace(DEMO, action=np.gradient(DEMO.state, axis=0))
+    assert recording.features[ACTION] == DEMO.features[ACTION]
+    with pytest.raises(InputError, match="does not follow its action"):
+        fit_lag(arm_of(recording), recording)
+
+
+def test_a_hold_is_a_carry_with_something_between_the_fingers():
+    (hold,) = holds_of(DEMO)
+    empty = DEMO.state.copy()
+    empty[hold.first : hold.last + 1, -1] = 0
+    with pytest.raises(InputError, match="never carries anything"):
+        holds_of(replace(DEMO, state=empty))
+
+
+def test_the_solver_ignores_outliers_and_leaves_fixed_blocks_alone():
+    x = np.linspace(0, 1, 40)
+    y = np.exp(1.5 * x) + 2 + 30 * (np.arange(40) % 8 == 0)
+    curve = Term(["rate", "base"], lambda values: (np.exp(values["rate"] * x) + values["base"] - y) / 0.05)
+    start = {"rate": np.array([1.0]), "base": np.array([2.0])}
+    fit = solve(start, [curve, prior("base", np.zeros(1), np.ones(1))], ["rate"], steps=30)
+    assert fit["rate"] == pytest.approx(1.5, abs=0.01) and fit["base"] == 2
