@@ -3,7 +3,7 @@
 from datafarm.expectations.suite import Rule, Suite
 
 SUITE = Suite(
-    labels=("seed", "failure"),
+    labels=("failure",),
     rules=(
         Rule("judged", "The judge did not see the task done", low=1),
         Rule("completed", "A skill gave up", low=1),

@@ -26,7 +26,7 @@ def label_maps(rig: Rig, camera: Camera, rollout: Rollout) -> Iterator[Array]:
     """For each frame, the label (height, width) of what every pixel sees."""
     robot = load_robot(rig.robot)
     others = [thing for thing in rig.things if thing.role == "other"]
-    shapes = [item.shape for item in (*rollout.props, *others)]
+    shapes = [prop.shape for prop in rollout.props] + [thing.shape for thing in others]
     solids = [shape_mesh(shape, len(robot.links) + index) for index, shape in enumerate(shapes)]
     mesh = join([_certain_parts(robot, camera), *solids])
     links = np.where(robot.model.body_weldid == 0, UNSURE, ARM)

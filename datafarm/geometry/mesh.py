@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import trimesh
+from numpy.typing import ArrayLike
 
 from datafarm.geometry.shapes import DISH_WALL_M, Shape
 from datafarm.records import Array
@@ -32,7 +33,7 @@ class Mesh:
     def face_vectors(self) -> Array:
         """Outward normals, as long as their faces' areas."""
         a, b, c = self.vertices[self.faces].swapaxes(0, 1)
-        return np.cross(b - a, c - a) / 2
+        return np.asarray(np.cross(b - a, c - a) / 2)
 
     def select(self, keep: Array) -> "Mesh":
         """Only the faces that this mask or these indices pick."""
@@ -41,7 +42,7 @@ class Mesh:
         return Mesh(self.vertices[used], faces, self.body[used], self.part[keep], self.part_colours)
 
 
-def one_part(vertices: Array, faces: Array, body: int, colour: Sequence[float]) -> Mesh:
+def one_part(vertices: Array, faces: Array, body: int, colour: ArrayLike) -> Mesh:
     return Mesh(
         np.ascontiguousarray(vertices, float),
         np.ascontiguousarray(faces, np.int32),
@@ -64,7 +65,7 @@ def join(meshes: Sequence[Mesh]) -> Mesh:
     )
 
 
-def shape_mesh(shape: Shape, body: int, colour: Sequence[float] = (128, 128, 128), edge_m: float = 0.015) -> Mesh:
+def shape_mesh(shape: Shape, body: int, colour: ArrayLike = (128, 128, 128), edge_m: float = 0.015) -> Mesh:
     """Edges are kept short, because the rasterizer distorts and clips by the vertex."""
     radius, half = shape.size_m[0] / 2, shape.size_m[2] / 2
     if shape.kind == "box":

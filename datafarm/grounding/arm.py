@@ -65,4 +65,5 @@ class Arm:
     def spread(self, rows: Array, count: int) -> Array:
         """Indices of up to `count` of these rows, evenly spaced along the hand's path and so not wasted on pauses."""
         travel = self.travel(rows)
-        return np.unique(np.searchsorted(travel, np.linspace(0, travel[-1], count)).clip(0, len(rows) - 1))
+        steps: Array = np.searchsorted(travel, np.linspace(0, travel[-1], count))
+        return np.asarray(np.unique(steps.clip(0, len(rows) - 1)))

@@ -37,8 +37,8 @@ def gather(blobs: list[Blob], height_m: float) -> list[Candidate]:
 
 def alone(blob: Blob, height_m: float) -> Candidate:
     """From one mask, taking the thing to be about as tall as it is wide, up to a point."""
-    radius_m = blob.radius_px * blob.shot.metres_per_px(blob.shot.on_plane(blob.centre, height_m))
-    return Candidate((blob,), blob.shot.on_plane(blob.centre, height_m + min(0.6 * radius_m, 0.02)), float(radius_m), 0)
+    radius_m = float(blob.radius_px * blob.shot.metres_per_px(blob.shot.on_plane(blob.centre, height_m)))
+    return Candidate((blob,), blob.shot.on_plane(blob.centre, height_m + min(0.6 * radius_m, 0.02)), radius_m, 0)
 
 
 def unseen_in(candidate: Candidate, shots: list[Shot]) -> list[Shot]:

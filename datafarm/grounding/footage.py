@@ -38,7 +38,7 @@ class Footage:
         return _fitted(self.size, side_px)
 
     def small(self, frame: int, side_px: int) -> Array:
-        return cv2.resize(self.frames[frame], self.size_at(side_px), interpolation=cv2.INTER_AREA)
+        return np.asarray(cv2.resize(self.frames[frame], self.size_at(side_px), interpolation=cv2.INTER_AREA))
 
 
 def load_footage(clip: Clip) -> Footage:

@@ -25,7 +25,8 @@ def fit_lag(arm: Arm, recording: Recording) -> tuple[float, Array]:
     def lead(lag_s: float) -> Array:
         return np.asarray(np.column_stack([np.interp(times - lag_s, times, column) for column in action.T]) - state)
 
-    lag_s = float(min(np.arange(0, LONGEST_LAG_S, 0.005), key=lambda lag_s: lead(lag_s)[:, :-1].var(axis=0).sum()))
+    lags_s = np.arange(0, LONGEST_LAG_S, 0.005)
+    lag_s = float(min(lags_s, key=lambda lag_s: lead(float(lag_s))[:, :-1].var(axis=0).sum()))
     if lead(lag_s)[:, :-1].var(axis=0).sum() > 0.25 * state[:, :-1].var(axis=0).sum():
         raise InputError(
             "The recording's state does not follow its action, so the action cannot be joint targets in the state's "

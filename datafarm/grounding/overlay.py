@@ -37,7 +37,7 @@ class Overlay:
         links = view.camera_from_links(self._cameras.arm, self._cameras.values, np.array([frame]))[0]
         poses = np.concatenate([links, links[0] @ self._sightings.poses[row]])
         bodies = rasterize(self._mesh, poses, self._camera).bodies(self._mesh)
-        picture = cv2.resize(view.footage.frames[frame], self._camera.size, interpolation=cv2.INTER_CUBIC)
+        picture: Array = cv2.resize(view.footage.frames[frame], self._camera.size, interpolation=cv2.INTER_CUBIC)
         _trace(picture, (bodies >= 0) & (bodies < self._links), ARM_INK)
         for index in np.flatnonzero(self._sightings.exact[row]):
             _trace(picture, bodies == self._links + index, ROLE_INKS[self._rig.things[index].role])

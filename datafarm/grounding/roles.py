@@ -73,7 +73,7 @@ def assign_roles(
         )
     rest = [finding for finding in findings if finding is not carried]
     under = choose("goal", [goal_misfit(finding.solid) for finding in rest], rest)
-    goal = under and under.solid
+    goal = under.solid if under else None
     if under and goal and goal.kind == "cylinder":
         # An outline cannot show a hollow. The object sinking below the rim can, and so can the recording's words.
         sank = rise_m < 0.5 * goal.size(values)[2]

@@ -32,7 +32,8 @@ class Shot:
 
     @cached_property
     def picture(self) -> Array:
-        return cv2.resize(self.view.footage.frames[self.frame], self.camera.size, interpolation=cv2.INTER_CUBIC)
+        frame: Array = self.view.footage.frames[self.frame]
+        return cv2.resize(frame, self.camera.size, interpolation=cv2.INTER_CUBIC)
 
     @cached_property
     def segmenter(self) -> Segmenter:

@@ -33,7 +33,7 @@ def prior(block: str, mean: Array, deviation: Array) -> Term:
 def solve(values: Values, terms: Sequence[Term], free: Collection[str], steps: int = 3) -> Values:
     """Levenberg-Marquardt with reweighting. Blocks that are not `free` keep their values."""
     ends = np.cumsum([len(values[block]) for block in free])
-    slots = {block: np.arange(end - len(values[block]), end) for block, end in zip(free, ends, strict=True)}
+    slots: Values = {block: np.arange(end - len(values[block]), end) for block, end in zip(free, ends, strict=True)}
     terms = [term for term in terms if slots.keys() & term.blocks]
     cost, damping = sum(term.cost(values) for term in terms), 1e-7
     for _ in range(steps):

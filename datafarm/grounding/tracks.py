@@ -38,7 +38,8 @@ def follow_corners(arm: Arm, view: View) -> Tracks:
     footage = view.footage
     grey = [cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in footage.frames]
     frames = arm.spread(footage.rows, 2 * STRETCHES + SIGHTINGS)
-    sighted, pixels = [np.empty((0, SIGHTINGS), int)], [np.empty((0, SIGHTINGS, 2))]
+    sighted: list[Array] = [np.empty((0, SIGHTINGS), int)]
+    pixels: list[Array] = [np.empty((0, SIGHTINGS, 2))]
     for start in range(0, len(frames) - SIGHTINGS + 1, 2):
         stops = frames[start : start + SIGHTINGS]
         found = _follow(grey[stops[0] : stops[-1] + 1], footage.px)[:, stops - stops[0]]
@@ -57,9 +58,9 @@ def _follow(pictures: list[Array], px: float) -> Array:
     for before, after in pairwise(pictures):
         ahead, found, _ = cv2.calcOpticalFlowPyrLK(before, after, path[-1], path[-1].copy(), winSize=window, maxLevel=4)
         back, returned, _ = cv2.calcOpticalFlowPyrLK(after, before, ahead, ahead.copy(), winSize=window, maxLevel=4)
-        alive &= (found & returned).ravel().astype(bool) & (np.linalg.norm(back - path[-1], axis=2)[:, 0] < 0.3 * px)
+        alive &= np.logical_and(found, returned)[:, 0] & (np.linalg.norm(back - path[-1], axis=2)[:, 0] < 0.3 * px)
         path.append(ahead)
-    return np.concatenate(path, axis=1)[alive].astype(float)
+    return np.asarray(np.concatenate(path, axis=1)[alive], float)
 
 
 def scene_tracks(arm: Arm, view: View, tracks: Tracks, values: Values) -> Tracks:

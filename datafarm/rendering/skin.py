@@ -73,7 +73,7 @@ def unit(vectors: Array) -> Array:
     return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-20))
 
 
-def prop_mesh(shape: Shape, body: int, colour: Sequence[float]) -> Mesh:
+def prop_mesh(shape: Shape, body: int, colour: Sequence[float] | Array) -> Mesh:
     """A box gets the slightly rounded edges on which a real one catches the light."""
     if shape.kind != "box":
         return shape_mesh(shape, body, colour, EDGE_M)

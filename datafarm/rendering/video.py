@@ -31,18 +31,19 @@ def write_videos(renderer: Renderer, rollout: Rollout, folder: Path) -> None:
 def encode(frames: Iterable[dict[str, Array]], fps: float, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     rate = Fraction(fps).limit_denominator(1001)
-    streams: dict[str, av.VideoStream] = {}
+    outputs: dict[str, tuple[av.container.OutputContainer, av.VideoStream]] = {}
     with ExitStack() as files:
         for index, pictures in enumerate(frames):
             for key, picture in pictures.items():
-                if key not in streams:
+                if key not in outputs:
                     container = files.enter_context(av.open(str((folder / f"{key}.mp4").resolve()), "w"))
-                    streams[key] = _add_stream(container, rate, (picture.shape[1], picture.shape[0]))
+                    outputs[key] = container, _add_stream(container, rate, (picture.shape[1], picture.shape[0]))
                 frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
                 frame.pts, frame.time_base = index, 1 / rate
-                streams[key].container.mux(streams[key].encode(frame))  # type: ignore[union-attr]
-        for stream in streams.values():
-            stream.container.mux(stream.encode())  # type: ignore[union-attr]
+                container, stream = outputs[key]
+                container.mux(stream.encode(frame))
+        for container, stream in outputs.values():
+            container.mux(stream.encode())
 
 
 def _add_stream(container: av.container.OutputContainer, rate: Fraction, size: tuple[int, int]) -> av.VideoStream:

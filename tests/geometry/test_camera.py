@@ -22,7 +22,9 @@ cameras = st.builds(
 
 @given(cameras)
 def test_projection_agrees_with_opencv_off_centre_and_distorted(camera):
-    points = transform(camera.mount_from_camera, np.random.default_rng(0).uniform((-0.5, -0.4, 1), (0.5, 0.4, 2), (50, 3)))
+    points = transform(
+        camera.mount_from_camera, np.random.default_rng(0).uniform((-0.5, -0.4, 1), (0.5, 0.4, 2), (50, 3))
+    )
     camera_from_base = inverse(camera.mount_from_camera)
     (fx, fy), (cx, cy) = camera.focal_px, camera.centre_px
     expected, _ = cv2.projectPoints(

@@ -13,7 +13,8 @@ from datafarm.robots.surface import robot_mesh
 from datafarm.robots.units import JointMap
 
 ROBOTS = [
-    pytest.param(name, marks=[pytest.mark.real] if each.model.menagerie else []) for name, each in descriptions().items()
+    pytest.param(name, marks=[pytest.mark.real] if each.model.menagerie else [])
+    for name, each in descriptions().items()
 ]
 UNITS = [units for each in descriptions().values() for units in each.units.values()]
 

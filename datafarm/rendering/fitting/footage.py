@@ -1,5 +1,6 @@
 """A sample of the recording's frames, with where everything stood in them."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -71,7 +72,7 @@ class Footage:
         rollout = replay(rig, joints[chosen], sightings.poses[chosen])
         robot, takes = load_robot(rig.robot), {}
         for key, camera in rig.cameras.items():
-            scale = min(1, (MOST_PIXELS / np.prod(camera.size)) ** 0.5)
+            scale = min(1, math.sqrt(MOST_PIXELS / math.prod(camera.size)))
             size = round(scale * camera.size[0]), round(scale * camera.size[1])
             numbered = enumerate(recording.clips[key].frames())
             frames = [cv2.resize(frame, size, interpolation=cv2.INTER_AREA) for at, frame in numbered if at in chosen]

@@ -37,7 +37,7 @@ class Evidence:
         self.window = Window(np.array(footage.dome.focus), 1.1 * footage.reach_m, CELLS)
         self.faces, self.vertices = caster.faces, [footage.placed(caster, index) for index in chosen]
         points = self.window.points()
-        known = np.zeros((CELLS, CELLS), np.uint8)
+        known: Array = np.zeros((CELLS, CELLS), np.uint8)
         cv2.fillPoly(known, [self.window.cells(np.array(footage.rig.surface.outline)).astype(np.int32)], (1,))
         known = cv2.dilate(known, np.ones((CELLS // 6,) * 2, np.uint8))
         places, colours = [], []

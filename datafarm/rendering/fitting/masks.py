@@ -79,7 +79,7 @@ def _by_colour(frame: Array, colour: Array, loose: Array, search: Array) -> Arra
     count, labels = cv2.connectedComponents(alike)
     touches = np.bincount(labels[loose], minlength=count) > 0
     touches[0] = False
-    return np.asarray(touches[labels])
+    return np.asarray(touches[labels.astype(int)])
 
 
 @cache

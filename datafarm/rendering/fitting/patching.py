@@ -35,8 +35,8 @@ def _fill(picture: Array, hole: Array, source: Array) -> None:
     ramp = np.minimum(np.arange(1, side + 1), np.arange(side, 0, -1)) / (half + 1)
     feather = np.minimum(2 * np.minimum.outer(ramp, ramp), 1).astype(np.float32)
     small = cv2.blur(picture, (step, step))[::step, ::step].copy()
-    barred = cv2.dilate((~source).astype(np.uint8), np.ones((side, side), np.uint8), anchor=(0, 0), borderValue=(1,))
-    barred = barred[::step, ::step] > 0
+    reach = cv2.dilate((~source).astype(np.uint8), np.ones((side, side), np.uint8), anchor=(0, 0), borderValue=(1,))
+    barred = reach[::step, ::step] > 0
     if barred.all():
         return
     todo, smooth = hole.copy(), picture.copy()
@@ -52,8 +52,5 @@ def _fill(picture: Array, hole: Array, source: Array) -> None:
         patch = patch + np.median((picture[here] - patch)[weight > 0], axis=0)
         blend = np.where(todo[here], 1, feather * hole[here] * 0.7)[..., None]
         picture[here] += blend * (patch - picture[here])
-        done = np.zeros_like(todo)
-        done[max(y - half * 2 // 3, 0) : y + half * 2 // 3 + 1, max(x - half * 2 // 3, 0) : x + half * 2 // 3 + 1] = (
-            True
-        )
-        todo &= ~done
+        core = half * 2 // 3
+        todo[max(y - core, 0) : y + core + 1, max(x - core, 0) : x + core + 1] = False

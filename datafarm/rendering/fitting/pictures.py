@@ -97,9 +97,10 @@ def alike(picture: Array, reference: Array) -> Array:
 
 def exposures(stack: Array, weights: Array) -> Array:
     """(n, 3): each picture's gain in each channel against the others, from a few thousand of their pixels."""
-    samples, votes = stack.reshape(len(stack), -1, 3), weights.reshape(len(stack), -1)
-    shared = np.flatnonzero((votes > 0.5).sum(axis=0) > 1)
-    shared = shared[:: len(shared) // 6000 + 1]
+    samples: Array = stack.reshape(len(stack), -1, 3)
+    votes: Array = weights.reshape(len(stack), -1)
+    overlap = np.flatnonzero((votes > 0.5).sum(axis=0) > 1)
+    shared = overlap[:: len(overlap) // 6000 + 1]
     samples, votes, gains = samples[:, shared].astype(np.float32), votes[:, shared], np.ones((len(stack), 3))
     for _ in range(6 if len(shared) else 0):
         usual = consensus(samples / gains[:, None], votes)

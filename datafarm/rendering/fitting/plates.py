@@ -20,7 +20,7 @@ SPECK = 25
 
 def rough_plate(take: Take, clear: Array) -> Array:
     """Before the light is known: shadows only darken, so a bright sample is the safer one."""
-    return spread(consensus(take.frames[::2], clear[::2], 0.65), clear[::2].any(axis=0))
+    return spread(consensus(take.frames[::2], clear[::2], 0.65), clear[::2].max(axis=0) > 0)
 
 
 def clean_plate(

@@ -23,7 +23,7 @@ def fit_response(response: Response, real: Array, rebuilt: Array, drawn: Array) 
 
     # Comparing the pictures themselves would mistake every misalignment for blur.
     wanted = _crispness(seen, drawn, 0)
-    blur_px = min(BLURS_PX, key=lambda blur_px: abs(_crispness(made, drawn, blur_px) - wanted))
+    blur_px = min(BLURS_PX, key=lambda blur_px: abs(_crispness(made, drawn, float(blur_px)) - wanted))
 
     errors = np.stack([error - cv2.blur(error, (5, 5)) for error in seen - made * ratios[:, None, None].astype("f4")])
     noise = min(1.48 * np.median(np.abs(errors[~drawn])), MOST_NOISE) if not drawn.all() else 0

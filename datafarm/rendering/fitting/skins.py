@@ -89,5 +89,5 @@ def _shade(footage: Footage, caster: Mesh, light: Light) -> Array:
         others = caster.faces[caster.face_body != footage.links + number]
         middle = slice(window.side // 3, -window.side // 3)
         dark = blocked(footage.placed(caster, index), others, light.lamps, window)
-        shade[index, number] = dimmed(np.median(dark[middle, middle]))
+        shade[index, number] = np.median(dimmed(dark[middle, middle]))
     return np.where(footage.exact, shade, shade.min())

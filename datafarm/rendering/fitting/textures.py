@@ -39,7 +39,8 @@ class View:
 def painted(mesh: Mesh, views: Sequence[View], light: Light, finish: Finish, props: bool = False) -> Skin:
     """Each texel holds what most of its views agree on, over the colour of its part."""
     normals = corner_normals(mesh)
-    seen, texel_m = np.zeros(len(mesh.faces) + 1, bool), np.full(len(mesh.part_colours), 0.01)
+    seen = np.zeros(len(mesh.faces) + 1, bool)
+    texel_m: Array = np.full(len(mesh.part_colours), 0.01)
     for view in views:
         found = view.take.raster(mesh, view.index)
         face = found.face[view.usable & found.mask]
