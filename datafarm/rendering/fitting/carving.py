@@ -119,8 +119,10 @@ class _View:
         """How much better the frame is explained with this mesh on the wrist."""
         found = rasterize(mesh, np.tile(self.camera_from_wrist, (mesh.body[0] + 1, 1, 1)), self.camera)
         drawn = np.flatnonzero(found.mask)
-        shown = self.unexplained[drawn[found.depth.ravel()[drawn] < self.limit_m[drawn]]]
-        return float((shown == 1).sum() - COST_OF_EXCESS * (shown == 0).sum())
+        drawn = drawn[found.depth.ravel()[drawn] < self.limit_m[drawn]]
+        shown, paint = self.unexplained[drawn], mesh.part_colours[mesh.part[found.face.ravel()[drawn]]]
+        telling = _differs(paint, self.expected[drawn], self.limit_m[drawn] < FAR_M)
+        return float((shown == 1).sum() - COST_OF_EXCESS * ((shown == 0) & telling).sum())
 
 
 def _views(take: Take, scene: Mesh, plate: Array, movers: Array, wrist: int) -> Iterator[_View]:
