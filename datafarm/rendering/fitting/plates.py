@@ -14,6 +14,8 @@ SHADOW_DISTRUST = 12
 """A pixel's say in the light is multiplied by its shadow's factor to this power."""
 LASTING_SHADOW = 0.93
 """Where a thing's shadow is always darker than this, the surface is patched like that under it."""
+PLAIN_LIGHT = 0.85
+"""A shadow darker than this cannot be divided out without leaving a stain."""
 FEW_FRAMES = 3
 SPECK = 25
 
@@ -54,14 +56,20 @@ def clean_plate(
         lit[index] = levels(matched(picture, rough, trusted, take.px(0.0125)))
     plate = consensus(lit, weights, 0.55)
 
-    count = ((clear > 0) & ((own_shadows > LASTING_SHADOW) | still)).sum(axis=0)
-    specks = (count < 2 * FEW_FRAMES) & (unlike(plate, cv2.medianBlur(levels(plate), 5)) > SPECK) & ~still
-    hole = grown((count < np.where(stood, FEW_FRAMES, 1)) | specks, 1)
+    seen = (clear > 0) & ((own_shadows > LASTING_SHADOW) | still)
+    count, well_seen = seen.sum(axis=0), (seen & (clear == 1) & (shadows > PLAIN_LIGHT)).sum(axis=0)
+    specks = (count < 2 * FEW_FRAMES) & _stands_out(plate, 2)
+    cables = (well_seen < FEW_FRAMES) & (count < len(seen) / 2) & _stands_out(plate, take.px(0.02))
+    hole = grown((count == 0) | (stood & (well_seen < FEW_FRAMES)) | ((specks | cables) & ~still), 1)
     free = ~grown(still, take.px(0.008)) & ~hole
     for region in (level, ~level):  # so that the surface's edge runs on through a hole
         if (free & region).any():
             plate = patched(plate, hole & ~still & region, free & region)
     return levels(np.where((still & (count == 0))[..., None], spread(plate, still & (count > 0)), plate))
+
+
+def _stands_out(picture: Array, radius_px: int) -> Array:
+    return np.asarray(unlike(picture, cv2.medianBlur(levels(picture), 2 * radius_px + 1)) > SPECK)
 
 
 def surface_mask(take: Take, surface: Surface) -> Array:
