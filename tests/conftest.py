@@ -23,6 +23,14 @@ def gate():
     return run_gate
 
 
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """Takes minutes, so all tests share it, and none may change it."""
+    from tests.demo import run_demo
+
+    return run_demo(tmp_path_factory.mktemp("demo"))
+
+
 def pytest_collection_modifyitems(items):
     if not os.environ.get("DATAFARM_SHARED"):
         for item in items:

@@ -1,0 +1,58 @@
+"""Grounding of the demo recording, against the studio's truth."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import benchmarks.studio
+from benchmarks.grounding import FINGERTIP_LIMIT_MM, score, worst_fingertip_mm
+from benchmarks.studio.truth import Truth
+from datafarm.errors import GateRefusal
+from datafarm.geometry.poses import inverse, transform
+from datafarm.grounding.ground import ground_cameras
+from datafarm.grounding.hints import Hints
+from datafarm.grounding.holds import find_holds
+from datafarm.grounding.values import readings
+from datafarm.recording.reader import read_recording
+from datafarm.robots.robot import load_robot
+from tests.demo import RECORDING
+
+TRUTH = Path(benchmarks.studio.__file__).with_name("demo-truth.json")
+FRONT = "observation.images.front"
+
+
+def front_camera(change, gate):
+    recording = read_recording(str(RECORDING))
+    recording = replace(
+        recording, state=change(recording.state), action=change(recording.action), clips={FRONT: recording.clips[FRONT]}
+    )
+    arms = readings(load_robot("so101"), recording, "degrees")
+    holds = find_holds(arms[0].robot, arms[0].link_poses(arms[0].uncorrected, np.arange(len(recording.state))))
+    with ThreadPoolExecutor(2) as pool:
+        return ground_cameras(recording, arms, holds, Hints(), gate, lambda step: None, pool)
+
+
+def test_the_rig_is_near_the_truth(demo):
+    errors = score(demo.work.rig_folder, TRUTH)
+    worst = errors.groupby("measure").error.max()
+    assert worst_fingertip_mm(errors) < FINGERTIP_LIMIT_MM
+    assert worst.mount_mm < 5 and worst.mount_deg < 2 and worst.height_mm < 6 and worst.size_mm < 6
+    assert [thing.name for thing in demo.work.rig().things[:2]] == ["red block", "blue bowl"]
+
+
+def test_joint_zeros_that_are_five_degrees_further_off_are_found(gate):
+    cameras, truth = front_camera(lambda values: values + np.array([5, -5, 5, -5, 5, 0]), gate), Truth.load(TRUTH)
+    arm, camera = cameras.arm, cameras.views[0].camera(cameras.values)
+    believed = arm.robot.fingertips(arm.link_poses(cameras.values, np.arange(len(arm.state))))[:, 0]
+    seen = transform(inverse(truth.stage.cameras[FRONT].mount_from_camera), np.array(truth.fingertip_m))
+    misses = transform(inverse(camera.mount_from_camera), believed) - seen
+    assert 1000 * np.linalg.norm(misses, axis=1).max() < FINGERTIP_LIMIT_MM
+
+
+def test_the_joints_of_another_run_are_refused(gate):
+    """The same carry the other way, which passes through every pose that the video shows."""
+    with pytest.raises(GateRefusal, match="same episode"):
+        front_camera(lambda values: values[::-1], gate)
