@@ -1,7 +1,6 @@
 """The baseline renderer, and the render gate on videos with planted faults."""
 
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from datafarm.expectations.render import SUITE
 from datafarm.geometry.poses import inverse, transform
 from datafarm.rendering.renderer import open_renderer
 from datafarm.rendering.video import encode
+from datafarm.robots.robot import load_robot
 from tests.recipes import PICK_PLACE
 from tests.rigs import GREEN, so101_rig
 
@@ -61,8 +61,8 @@ def test_each_planted_fault_breaks_its_own_rule(renderer, rollout, gate, tmp_pat
         "frames_off": good[:-1],
         "blank_frames": [*good[:middle], 0 * good[0], *good[middle + 1 :]],
         "frozen_frames": [*good[:middle], *[good[middle]] * 5, *good[middle + 5 :]],
-        "lag_frames": list(islice([good[0], *good], len(good))),
-        "arm_outline": drawn(link_poses=rollout.link_poses + 0.03 * np.eye(4, k=3)[[1, 0, 2, 3]]),
+        "lag_frames": [good[0], *good[:-1]],
+        "arm_outline": drawn(link_poses=load_robot("so101").link_poses(rollout.state + np.array([0.2, 0, 0, 0, 0, 0]))),
         "prop_outline": drawn(prop_poses=rollout.prop_poses + 0.02 * np.eye(4, k=3)[[1, 0, 2, 3]]),
         "prop_colour_error": drawn(props=(rollout.props[0].but(colour=GREEN), *rollout.props[1:])),
     }
