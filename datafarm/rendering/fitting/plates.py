@@ -58,8 +58,12 @@ def clean_plate(
 
     seen = (clear > 0) & ((own_shadows > LASTING_SHADOW) | still)
     count, well_seen = seen.sum(axis=0), (seen & (clear == 1) & (shadows > PLAIN_LIGHT)).sum(axis=0)
-    specks = (count < 2 * FEW_FRAMES) & _stands_out(plate, 2)
-    cables = (well_seen < FEW_FRAMES) & (count < len(seen) / 2) & _stands_out(plate, take.px(0.02))
+    specks = (count < 2 * FEW_FRAMES) & (unlike(plate, _surroundings(plate, 2)) > SPECK)
+    # A mark that belongs to the scene is there whenever it can be seen. A cable of the arm's is not.
+    around = _surroundings(plate, take.px(0.02))
+    mark = unlike(plate, around)
+    absent = sum(usable & (unlike(picture, around) < mark / 3) for usable, picture in zip(seen, lit, strict=True))
+    cables = (mark > SPECK) & (count < len(seen) / 2) & ((absent > count / 3) | (well_seen < FEW_FRAMES))
     hole = grown((count == 0) | (stood & (well_seen < FEW_FRAMES)) | ((specks | cables) & ~still), 1)
     free = ~grown(still, take.px(0.008)) & ~hole
     for region in (level, ~level):  # so that the surface's edge runs on through a hole
@@ -68,8 +72,8 @@ def clean_plate(
     return levels(np.where((still & (count == 0))[..., None], spread(plate, still & (count > 0)), plate))
 
 
-def _stands_out(picture: Array, radius_px: int) -> Array:
-    return np.asarray(unlike(picture, cv2.medianBlur(levels(picture), 2 * radius_px + 1)) > SPECK)
+def _surroundings(picture: Array, radius_px: int) -> Array:
+    return cv2.medianBlur(levels(picture), 2 * radius_px + 1)
 
 
 def surface_mask(take: Take, surface: Surface) -> Array:
