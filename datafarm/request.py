@@ -45,27 +45,38 @@ class Request(Hints):
         return yaml.safe_dump(given, allow_unicode=True, sort_keys=False)
 
 
+class _Loader(yaml.SafeLoader):
+    """Joins repeated blocks, where YAML would keep only the last, and leaves out keys with no value."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        self.flatten_mapping(node)
+        options: Options = {}
+        for key_node, value_node in node.value:
+            key, entry = (self.construct_object(each, deep=True) for each in (key_node, value_node))
+            if entry is None:
+                continue
+            # The guesses name their keys as `object.size_m`, and that is how people then write them.
+            for part in reversed(str(key).split(".")):
+                entry = {part: entry}
+            if overlaid(options, entry) != overlaid(entry, options):
+                raise yaml.MarkedYAMLError(problem=f"{key} is given twice", problem_mark=key_node.start_mark)
+            options = overlaid(options, entry)
+        return options
+
+
 def read_options(file: Path) -> Options:
     """The options in a YAML file. Paths in it are relative to its folder."""
     try:
         if file.stat().st_size > MAX_REQUEST_BYTES:
             raise InputError(f"{file} is larger than {MAX_REQUEST_BYTES // 1000} kB, the limit for a request.")
-        options = yaml.safe_load(file.read_bytes()) or {}
+        options = yaml.load(file.read_bytes(), _Loader) or {}
     except OSError as error:
         raise InputError(f"The request {file} cannot be read: {error.strerror}. Check its path.") from error
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{file} is not valid YAML in UTF-8: {' '.join(str(error).split())}") from error
     if not isinstance(options, dict):
         raise InputError(f"{file} must hold lines such as `episodes: 20`.")
-    nested: Options = {}
-    for key, value in options.items():
-        # The guesses name their keys as `object.size_m`, and that is how people then write them.
-        *parents, last = str(key).split(".")
-        entry = {last: value}
-        for parent in reversed(parents):
-            entry = {parent: entry}
-        nested = overlaid(nested, entry)
-    return anchored(nested, file.parent)
+    return anchored(options, file.parent)
 
 
 def given_options(request: str | Path | None, options: Mapping[str, Any]) -> Options:
@@ -83,7 +94,8 @@ def anchored(options: Options, folder: Path) -> Options:
     for key in PATH_KEYS:
         if isinstance(value := options.get(key), str | Path) and str(value):
             path = folder / Path(value).expanduser()
-            options[key] = str(path.resolve() if key == "out" or path.is_dir() else value)
+            mistyped = len(Path(value).parts) > 1 and path.parent.is_dir()
+            options[key] = str(path.resolve() if key == "out" or path.is_dir() or mistyped else value)
     return options
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
+from pydantic import Field
 from scipy.spatial.transform import Rotation
 
 from datafarm.geometry.camera import Camera
@@ -34,6 +35,8 @@ class Thing(Labelled):
     """Of its centre."""
     yaw: float
     colour: tuple[int, int, int]
+    colour_by_camera: dict[str, tuple[int, int, int]] = Field(default_factory=dict)
+    """Cameras differ in their balance. `colour` is that of the closest view."""
     mass_kg: float
     friction: float
 

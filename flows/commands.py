@@ -1,5 +1,6 @@
 """A command from start to end: cheap checks, then the lock, the server and the workers around the flows."""
 
+import shutil
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -21,11 +22,11 @@ from datafarm.tasks import work
 from datafarm.tasks.pool import cores
 from datafarm.tasks.session import new_session
 from datafarm.workspace.drafting import drafting
-from datafarm.workspace.files import write_record
+from datafarm.workspace.files import remove, write_record
 from datafarm.workspace.folder import Source
-from datafarm.workspace.generations import delivered
+from datafarm.workspace.generations import delivered, total_after
 from datafarm.workspace.job import Job
-from datafarm.workspace.planning import find_source, make_plan, merged_request, save_request
+from datafarm.workspace.planning import check_overrides, find_source, make_plan, merged_request, save_request
 from datafarm.workspace.store import Store
 from datafarm.workspace.workspace import Workspace
 
@@ -43,17 +44,16 @@ def reach(goal: Goal, given: Options, progress: Progress, add: int | None = None
         request = merged_request(workspace, given)
         command = Command(workspace, request, progress, stack)
         source, recording = find_source(workspace, request, reread="calibration" in given)
+        check_overrides(workspace, source, given)
         set_aside = command.ground(source, recording) if goal == "rig" else command.adapt(source, recording)
         if add is not None:
-            # Counted from what was delivered, so the same command after a kill comes to the same total.
-            origin = delivered(workspace)
-            total = (len(origin.seeds) if origin else 0) + add
-            request = parse_request(request.model_dump(exclude_unset=True) | {"episodes": total})
+            request = parse_request(request.model_dump(exclude_unset=True) | {"episodes": total_after(workspace, add)})
         save_request(workspace, request, workspace)
         if goal == "dataset":
             if command.started:
                 progress(summarize(workspace).guesses_text())
             command.farm(request)
+            workspace.adding_file.unlink(missing_ok=True)
         return summarize(workspace, set_aside)
 
 
@@ -77,6 +77,9 @@ class Command:
         with drafting(workspace, source) as draft:
             draft.certificate_file.unlink(missing_ok=True)
             ground(workspace.root, self.request, source)
+        if (plan := workspace.plan()) and workspace.recipe_folder.is_dir():  # it may hold the user's edits
+            write_record(draft.plan_file, plan.but(hashes=None))
+            shutil.copytree(workspace.recipe_folder, draft.recipe_folder)
         save_request(workspace, self.request, draft)
         return self._commit(voids=workspace.rig_folder.exists())
 
@@ -102,10 +105,12 @@ class Command:
             recipe.save(draft.recipe_folder)
             adapt(workspace.root, request, source)
         save_request(workspace, request, draft)
-        # The pilot ran again exactly if the earlier episodes were made with other hashes.
-        made = workspace.plan_file.exists() or workspace.episodes_folder.exists()
-        earlier = made or (workspace.rig_folder.exists() and not grounded)
-        return self._commit(voids=earlier and draft.episodes_folder.exists())
+        before, after = (kept.hashes if (kept := folder.plan()) else None for folder in (workspace, draft))
+        if before == after:  # a pilot that ran again has made nothing new
+            remove(draft.episodes_folder)
+            remove(draft.rejected_folder)
+        made = before is not None or workspace.episodes_folder.exists()
+        return self._commit(voids=before != after and (made or (workspace.rig_folder.exists() and not grounded)))
 
     def farm(self, request: Request) -> None:
         workspace = self.workspace

@@ -22,12 +22,19 @@ class Embedded:
     child: Child
 
 
+def bypass_proxies() -> None:
+    """HTTP clients would send even loopback's traffic, and its password, to a proxy that the environment names."""
+    hosts = (os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")).split(",")
+    os.environ["no_proxy"] = ",".join(dict.fromkeys(filter(None, [*hosts, "127.0.0.1"])))
+
+
 @contextmanager
 def embedded_server() -> Iterator[Embedded | None]:
     """Starts one unless PREFECT_API_URL names a server. It does not wait: requests queue at its socket."""
     if os.environ.get("PREFECT_API_URL"):
         yield None
         return
+    bypass_proxies()
     auth = f"datafarm:{secrets.token_urlsafe(32)}"
     with tempfile.TemporaryDirectory(prefix="datafarm-prefect-", ignore_cleanup_errors=True) as home:
         # None of the user's own Prefect settings apply to it, least of all their database.

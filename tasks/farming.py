@@ -8,6 +8,7 @@ from prefect import task
 from datafarm.expectations.gate import run_gate
 from datafarm.progress import Step
 from datafarm.reporting.report import write_report
+from datafarm.simulation.rollout import Rollout
 from datafarm.tasks import work
 from datafarm.tasks.retries import retried
 from datafarm.tasks.session import session
@@ -34,8 +35,9 @@ def attempt_episode(job: Job, seed: int) -> tuple[Path, Outcome]:
         verdicts.append(run_gate(gate, measurements, bounds))
         if not verdicts[-1].passed:
             break
+    instruction = Rollout.load(attempt / work.ROLLOUT_FILE).instruction  # the scene may word each seed's differently
     return attempt, Outcome(
-        seed=seed, instruction=job.instruction, renderer=job.renderer, hashes=job.hashes, verdicts=tuple(verdicts)
+        seed=seed, instruction=instruction, renderer=job.renderer, hashes=job.hashes, verdicts=tuple(verdicts)
     )
 
 

@@ -30,3 +30,4 @@ units:
   radians:  # the gripper runs from 0 (open) to 1
     scale: [1, 1, 1, 1, 1, 1, 1, 0.8]
     offset: [0, 0, 0, 0, 0, 0, 0, 0]
+    gripper_range: [0, 1]

@@ -14,11 +14,13 @@ reach_m: 0.47
 zero_error_deg: 3
 quarter_turn_joints: [wrist_roll]
 units:
-  # In both, the gripper runs from 0 to 100 over -10..100 degrees.
+  # In both, the gripper runs over -10..100 degrees.
   degrees:
     scale: [0.01745329, 0.01745329, 0.01745329, 0.01745329, 0.01745329, 0.01919862]
     offset: [0, 0, 0, 0, 0, -0.17453293]
+    gripper_range: [0, 100]
   normalized:  # -100..100 over 110, 100, 97, 95 and 180 degrees each way
     scale: [0.01919862, 0.01745329, 0.01692969, 0.01658063, 0.03141593, 0.01919862]
     largest: 100
     offset: [0, 0, 0, 0, 0, -0.17453293]
+    gripper_range: [0, 100]

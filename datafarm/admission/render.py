@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from datafarm.admission.render_frames import CHANGE_LEVELS, colour_error, largest_channel, moved, outline
-from datafarm.admission.render_truth import ARM, FIRST_PROP, label_maps
+from datafarm.admission.render_truth import ARM, FIRST_PROP, label_maps, prop_colours
 from datafarm.geometry.camera import Camera
 from datafarm.records import Array
 from datafarm.rig import Rig
@@ -35,7 +35,8 @@ def measure_render(rig: Rig, rollout: Rollout, folder: Path) -> pd.DataFrame:
     unseen = set(range(len(rollout.props)))
     for key, camera in rig.cameras.items():
         video = _Video(folder / f"{key}.mp4", camera, rig.fps)
-        row, seen = _compare(video.pictures(), label_maps(rig, video.scaled, rollout), rollout, rig.fps)
+        maps, wanted = label_maps(rig, video.scaled, rollout), [prop_colours(rig, key, prop) for prop in rollout.props]
+        row, seen = _compare(video.pictures(), maps, wanted, len(rollout.state), rig.fps)
         unseen -= seen
         counts = {"frames_off": video.count - len(rollout.state), "frames_off_time": video.off_time}
         rows.append({"camera": key, "readable": video.readable, "size_right": video.size_right, **counts, **row})
@@ -64,10 +65,10 @@ class _Video:
 
 
 def _compare(
-    pictures: Iterator[Array], maps: Iterator[Array], rollout: Rollout, fps: float
+    pictures: Iterator[Array], maps: Iterator[Array], wanted: list[Array], frames: int, fps: float
 ) -> tuple[dict[str, float], set[int]]:
-    """The measurements of one camera, and the props that it had in view."""
-    frames, props = rollout.prop_poses.shape[:2]
+    """The measurements of one camera, and the props whose colour and outline it could measure."""
+    props = len(wanted)
     outlines, colours = np.zeros((frames, 1 + props, 2)), np.full((frames, props), np.nan)
     motion, by_lag, blank = np.zeros((frames, 2)), np.zeros(len(LAGS)), 0
     changes: deque[Array] = deque(maxlen=len(LAGS))
@@ -76,7 +77,7 @@ def _compare(
     for index, (labels, picture) in enumerate(zip(maps, pictures, strict=False)):
         blank += cv2.meanStdDev(picture)[1].max() < BLANK_LEVELS
         outlines[index] = [outline(picture, labels, label) for label in range(ARM, FIRST_PROP + props)]
-        colours[index] = [colour_error(picture, labels, FIRST_PROP + n, p.colour) for n, p in enumerate(rollout.props)]
+        colours[index] = [colour_error(picture, labels, FIRST_PROP + n, each) for n, each in enumerate(wanted)]
         if previous is not None:
             changes.append(largest_channel(cv2.absdiff(picture, previous[1])).ravel())
             movements.append(moved(previous[0], labels))
@@ -90,16 +91,17 @@ def _compare(
 
     window = max(round(WINDOW_S * fps), 3)
     errors = pd.DataFrame(colours).rolling(window, min_periods=2).median()
+    prop_outlines = [_worst(outlines[:, 1 + n], frames) for n in range(props)]
     row = {
         "blank_frames": blank,
         "frozen_frames": int(((motion[:, 1] >= FROZEN_PX) & (motion[:, 0] < FROZEN_SHARE * motion[:, 1])).sum()),
         "arm_outline": _worst(outlines[:, 0], window),
         "motion": _worst(motion, window),
         "lag_frames": LAGS[by_lag.argmax()] if by_lag.any() else np.nan,
-        "prop_outline": np.nanmin([1, *(_worst(outlines[:, 1 + n], frames) for n in range(props))]),
+        "prop_outline": np.nanmin([1, *prop_outlines]),
         "prop_colour_error": np.nanmax(errors.to_numpy(), initial=0),
     }
-    return row, set(np.flatnonzero(np.isfinite(colours).any(axis=0)).tolist())
+    return row, set(np.flatnonzero(np.isfinite(colours).any(axis=0) & np.isfinite(prop_outlines)).tolist())
 
 
 def _worst(counts: Array, window: int) -> float:

@@ -12,6 +12,7 @@ EDGE_LEVELS = 6
 MOST_POINTS = 200
 CHANGE_LEVELS = 6
 LEAST_PX = 12
+LIGHTNESS_WEIGHT = 0.13
 
 
 def largest_channel(picture: Array) -> Array:
@@ -41,14 +42,14 @@ def outline(picture: Array, labels: Array, label: int) -> tuple[int, int]:
     return int(met.sum()), len(met)
 
 
-def colour_error(picture: Array, labels: Array, label: int, colour: tuple[int, int, int]) -> float:
-    """How far the inside of a label is from a colour, allowing for shade; NaN if too little of it is in view."""
+def colour_error(picture: Array, labels: Array, label: int, colours: Array) -> float:
+    """How far a label's inside is from the nearest of these colours, allowing for shade; NaN if little is in view."""
     inside = picture[cv2.erode((labels == label).astype(np.uint8), np.ones((3, 3))) > 0]
     if len(inside) < LEAST_PX:
         return np.nan
-    seen, wanted = np.median(inside[:: len(inside) // 300 + 1], axis=0) + 15, np.array(colour) + 15.0
-    hue = np.linalg.norm(seen / seen.sum() - wanted / wanted.sum())
-    return float(np.hypot(hue, 0.1 * np.log(seen.sum() / wanted.sum())))
+    seen, wanted = np.median(inside[:: len(inside) // 300 + 1], axis=0) + 15, colours + 15.0
+    hue = np.linalg.norm(seen / seen.sum() - wanted / wanted.sum(axis=1, keepdims=True), axis=1)
+    return float(np.hypot(hue, LIGHTNESS_WEIGHT * np.log(seen.sum() / wanted.sum(axis=1))).min())
 
 
 def moved(before: Array, after: Array) -> Array:

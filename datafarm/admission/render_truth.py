@@ -13,7 +13,7 @@ from datafarm.records import Array
 from datafarm.rig import Rig
 from datafarm.robots.robot import Robot, load_robot
 from datafarm.robots.surface import robot_mesh
-from datafarm.simulation.rollout import Rollout
+from datafarm.simulation.rollout import Prop, Rollout
 
 BACKGROUND, UNSURE, ARM, FIRST_PROP = 0, 1, 2, 3
 """Labels. `UNSURE` is what hides things but has no trusty outline: the base, the `other` things, a wrist camera."""
@@ -41,6 +41,15 @@ def label_maps(rig: Rig, camera: Camera, rollout: Rollout) -> Iterator[Array]:
         if camera.fixed:
             labels[(labels >= FIRST_PROP) & (rasterize(riders, poses, camera).nearness > found.nearness)] = UNSURE
         yield labels
+
+
+def prop_colours(rig: Rig, camera: str, prop: Prop) -> Array:
+    """(n, 3): its own colour, and that colour as this camera saw it or, failing that, in this camera's balance."""
+    known = [thing for thing in rig.things if camera in thing.colour_by_camera]
+    seen = np.array([thing.colour_by_camera[camera] for thing in known]).reshape(-1, 3)
+    usual = np.array([thing.colour for thing in known]).reshape(-1, 3)
+    same, balance = (usual == prop.colour).all(axis=1), (seen.sum(axis=0) + 50) / (usual.sum(axis=0) + 50)
+    return np.vstack([prop.colour, seen[same] if same.any() else balance * prop.colour])
 
 
 def _rider_zone(rig: Rig, robot: Robot) -> Mesh:

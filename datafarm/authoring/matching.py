@@ -3,7 +3,7 @@
 from enum import IntEnum
 from itertools import pairwise
 
-from datafarm.authoring.recipe import built_in_recipes
+from datafarm.authoring.recipe import Recipe, built_in_recipes, load_recipe
 from datafarm.authoring.sentence import Phrase, Placing, read_placing, split_count, words
 from datafarm.authoring.vocabulary import COLOUR_WORDS, NOUNS, PLATE, SOLID_NOUNS, Form
 from datafarm.colours import colour_name, colour_names
@@ -11,7 +11,7 @@ from datafarm.errors import InputError
 from datafarm.grounding.hints import Hints, ThingHint
 from datafarm.rig import Rig, Thing
 
-__all__ = ["cast", "match_recipe", "split_count"]
+__all__ = ["cast", "check_recipe", "match_recipe", "split_count"]
 
 
 class Fit(IntEnum):
@@ -31,14 +31,21 @@ def match_recipe(sentence: str) -> str:
     raise InputError(
         f"No recipe fits {split_count(sentence)[0]!r}. The recipes are: {', '.join(built_in_recipes())}. "
         "pick_place takes a request to put one thing onto or into another, such as 'put the red block in the blue "
-        "bowl'. Reword the request, or name a recipe or a folder of your own with --recipe."
+        "bowl'. Reword the request, or name a recipe's folder of your own with --recipe."
     )
+
+
+def check_recipe(recipe: Recipe, instruction: str, own_task: str) -> None:
+    """Naming `pick_place`, or a copy of its expert, does not make it do what another sentence asks."""
+    same_expert = recipe.sources["expert.py"] == load_recipe("pick_place").sources["expert.py"]
+    if same_expert and words(instruction) != words(split_count(own_task)[0]):
+        match_recipe(instruction)
 
 
 def cast(rig: Rig, sentence: str, hints: Hints) -> Rig:
     """The rig, as grounded, with its object and goal in the roles that the sentence gives them."""
     instruction = split_count(sentence)[0]
-    own_text = bool(words(instruction)) and words(instruction) == words(rig.task)
+    own_text = bool(words(instruction)) and words(instruction) == words(split_count(rig.task)[0])
     placing = read_placing(instruction)
     if placing is None:
         _check_unread(rig, instruction, hints, own_text)
@@ -127,6 +134,8 @@ def _fit(phrase: Phrase, thing: Thing, hints: Hints) -> Fit:
     given_colours = {COLOUR_WORDS[word] for word in given if word in COLOUR_WORDS}
 
     def of_word(word: str, is_noun: bool) -> Fit:
+        if is_noun and word in given[:-1]:  # a bottle cap is no bottle
+            return Fit.DIFFERS
         if word in given or COLOUR_WORDS.get(word) in given_colours:
             return Fit.EXACT
         if word in NOUNS:

@@ -48,7 +48,7 @@ def _travel_fault(setting: Setting) -> str:
     scene = Scene(setting.rig, [])
     scene.model.geom_contype[:] = 0
     physics = Physics(scene, setting.start)
-    end = setting.start + np.copysign(TRAVEL_RAD, scene.robot.limits.mean(axis=1) - setting.start)
+    end = setting.start + np.copysign(TRAVEL_RAD, scene.limits.mean(axis=1) - setting.start)
     for action in np.linspace(setting.start, end, int(setting.rig.fps) + 2):
         physics.step(action)
     physics.hold(physics.lag_frames / setting.rig.fps + 0.3)

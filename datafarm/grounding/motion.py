@@ -14,6 +14,9 @@ from datafarm.robots.units import JointMap
 
 LONGEST_LAG_S = 0.6
 SPEED_SPAN_S = 0.2
+STRAY_SHARE = 0.5
+PLAY_RAD, LARGEST_OFFSET_RAD = 0.04, 0.6
+"""How far a joint that barely moves may miss its target, and how far apart a leader's and a follower's zeros may be."""
 
 
 def fit_lag(arm: Arm, recording: Recording) -> tuple[float, Array]:
@@ -27,12 +30,24 @@ def fit_lag(arm: Arm, recording: Recording) -> tuple[float, Array]:
 
     lags_s = np.arange(0, LONGEST_LAG_S, 0.005)
     lag_s = float(min(lags_s, key=lambda lag_s: lead(float(lag_s))[:, :-1].var(axis=0).sum()))
-    if lead(lag_s)[:, :-1].var(axis=0).sum() > 0.25 * state[:, :-1].var(axis=0).sum():
+    if strays := _strays(arm, state, state + lead(lag_s)):
         raise InputError(
-            "The recording's state does not follow its action, so the action cannot be joint targets in the state's "
-            "units. Velocities, end-effector poses and steps cannot be farmed: record joint positions."
+            f"The recording's state does not follow its action in {', '.join(strays)}. The action must be joint "
+            "targets, with the state's units and signs. Velocities, end-effector poses and steps cannot be farmed."
         )
     return lag_s, lead(lag_s)
+
+
+def _strays(arm: Arm, state: Array, action: Array) -> list[str]:
+    """The joints whose delayed action is not their state, give or take an offset."""
+    misses, spread = action - state, np.maximum(state.std(axis=0), action.std(axis=0))
+    stray = misses.std(axis=0) > np.maximum(STRAY_SHARE * spread, PLAY_RAD)
+    stray |= np.abs(np.median(misses, axis=0)) > LARGEST_OFFSET_RAD
+    # The gripper stops at what it holds, however far its target goes on.
+    travel, commanded, whole = np.ptp(state[:, -1]), np.ptp(action[:, -1]), np.ptp(arm.robot.limits[-1])
+    same_way = np.cov(state[:, -1], action[:, -1])[0, 1] >= 0
+    stray[-1] = travel > PLAY_RAD and not (same_way and STRAY_SHARE * travel <= commanded <= 1.5 * whole)
+    return [name for name, lost in zip((*arm.robot.description.arm_joints, "gripper"), stray, strict=True) if lost]
 
 
 def measure_motion(arm: Arm, values: Values, recording: Recording, holds: list[Hold]) -> tuple[Motion, JointMap]:

@@ -49,6 +49,9 @@ def _thing(solid: Solid, role: Literal["object", "goal", "other"], values: Value
         position=tuple(pose[:3, 3]),
         yaw=np.arctan2(pose[1, 0], pose[0, 0]),
         colour=(red, green, blue),
+        colour_by_camera={
+            blob.shot.view.key: tuple(blob.colour.round()) for blob in sorted(solid.blobs, key=lambda b: b.radius_px)
+        },
         mass_kg=hint.mass_kg or np.mean(mass),
         friction=np.mean(FRICTION),
         labels=labels,

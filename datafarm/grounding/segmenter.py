@@ -1,5 +1,6 @@
 """Masks from points, by SAM 2.1."""
 
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -22,9 +23,15 @@ def load_segmenter() -> tuple[Any, Any]:
     torch.set_num_threads(THREADS)
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+
+    def load(offline: bool) -> tuple[Any, Any]:
+        model = transformers.Sam2Model.from_pretrained(MODEL, local_files_only=offline).eval().requires_grad_(False)
+        return model, transformers.Sam2Processor.from_pretrained(MODEL, local_files_only=offline)
+
+    with suppress(OSError):
+        return load(offline=True)
     try:
-        model = transformers.Sam2Model.from_pretrained(MODEL).eval().requires_grad_(False)
-        return model, transformers.Sam2Processor.from_pretrained(MODEL)
+        return load(offline=False)
     except OSError as error:
         raise DataFarmError(
             f"Could not download {MODEL} (160 MB), which is needed once. Go online and retry."

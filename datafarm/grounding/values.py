@@ -1,5 +1,6 @@
 """What the recording's numbers might mean: which joint each is, in which units, and from which zero."""
 
+import re
 from itertools import product
 from typing import Any
 
@@ -17,7 +18,7 @@ LIMIT_SLACK = 0.15
 
 
 def columns(robot: Robot, key: str, feature: dict[str, Any]) -> tuple[int, ...]:
-    """Each joint's column: by name where the feature names them all, and otherwise in the model's order."""
+    """Each joint's column: by name where the feature names it. The others fill the rest in the model's order."""
     wanted = [*robot.description.arm_joints, "gripper"]
     if feature["shape"][0] != len(wanted):
         raise InputError(
@@ -25,8 +26,12 @@ def columns(robot: Robot, key: str, feature: dict[str, Any]) -> tuple[int, ...]:
             f"({', '.join(wanted)}). If the recording is of another robot, name it with --robot."
         )
     names = feature.get("names")
-    names = [str(name).lower().removesuffix(".pos") for name in names] if isinstance(names, list) else []
-    return tuple(map(names.index, wanted)) if sorted(names) == sorted(wanted) else tuple(range(len(wanted)))
+    names = next(iter(names.values()), None) if isinstance(names, dict) else names  # as in {"motors": [...]}
+    names = [str(name).lower() for name in names] if isinstance(names, list) and len(names) == len(wanted) else []
+    found = [[at for at, name in enumerate(names) if re.search(rf"{joint}(?!\d)", name)] for joint in wanted]
+    named = {joint: places[0] for joint, places in enumerate(found) if len(places) == 1}
+    rest = (column for column in range(len(wanted)) if column not in named.values())
+    return tuple(named[joint] if joint in named else next(rest) for joint in range(len(wanted)))
 
 
 def readings(robot: Robot, recording: Recording, units: str | None) -> list[Arm]:

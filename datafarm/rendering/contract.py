@@ -8,7 +8,6 @@ import pandas as pd
 from pydantic import Field
 
 from datafarm.admission.verdict import Bounds
-from datafarm.errors import InputError
 from datafarm.records import Record
 from datafarm.rendering.looks import LOOKS_FOLDER, Looks, reference_files
 from datafarm.rendering.renderer import check_renderer
@@ -53,13 +52,6 @@ class Contract(Record):
         partial = path.with_suffix(".partial")
         partial.write_text(self.model_dump_json(indent=1), encoding="utf-8")
         partial.replace(path)
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        try:
-            return cls.model_validate_json(path.read_text(encoding="utf-8-sig"))
-        except (OSError, ValueError) as error:
-            raise InputError(f"{path} is not a contract. Delete it and run `datafarm adapt` again.") from error
 
 
 def draft_contract(rig_folder: Path, rig_hash: str, renderer: str) -> Contract:

@@ -67,6 +67,7 @@ class Units(Record):
     offset: tuple[float, ...]
     largest: float | None = None
     """No value in these units is larger."""
+    gripper_range: tuple[float, float]
 
 
 class Description(Record):

@@ -44,7 +44,7 @@ def audit(physics: Physics) -> Audit:
     forbidden[Part.PROP :, Part.PROP :] = False
     speeds = np.linalg.norm(qvel[:, scene.robot.model.nv :].reshape(len(samples), -1, 6)[..., :3], axis=-1)
     loads = physics.servos.loads(np.array([s.controls for s in samples]), np.array([s.qpos for s in samples]), qvel)
-    low, high = scene.robot.limits.T
+    low, high = scene.limits.T
     return Audit(
         limit_excess_rad=np.maximum(low - actions, actions - high).max(initial=0),
         joint_speed_rad_s=np.abs(qvel[:, physics.arm_dofs]).max(),

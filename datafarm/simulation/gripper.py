@@ -7,19 +7,21 @@ import numpy as np
 from datafarm.geometry.poses import inverse, pose, transform
 from datafarm.records import Array
 from datafarm.robots.robot import Robot
+from datafarm.simulation.scene import Scene
 
 FIRM_SQUEEZE_M = 0.005  # more than the error in a grounded size, so that the real fingers press too
 MAX_TIP_STAGGER = 0.25  # of the gap; beyond it, a swinging jaw pushes things out and does not pinch them
 
 
 class Gripper:
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, limits: tuple[float, float]) -> None:
         ends = robot.description.gripper
         self.closing = np.sign(ends.closed - ends.open)
         """The sign of the joint's motion as it closes."""
-        self._limits = robot.limits[-1]
+        self._limits = limits
         joints = np.zeros((64, len(robot.joint_names)))
-        joints[:, -1] = np.linspace(ends.closed, ends.open, len(joints))
+        closed, opened = np.clip([ends.closed, ends.open], *limits)
+        joints[:, -1] = np.linspace(closed, opened, len(joints))
         links = robot.link_poses(joints)
         tips = transform(inverse(robot.tool_poses(links))[:, None], robot.fingertips(links))
         gaps = np.abs(tips[:, 0, 1] - tips[:, 1, 1])
@@ -56,6 +58,8 @@ class Gripper:
         return float(-np.sign(drift) * max(min(room_m, slack) - (slack - abs(drift)), 0))
 
 
-@cache
-def gripper_of(robot: Robot) -> Gripper:
-    return Gripper(robot)
+_cached = cache(Gripper)
+
+
+def gripper_of(scene: Scene) -> Gripper:
+    return _cached(scene.robot, tuple(scene.limits[-1]))

@@ -25,9 +25,11 @@ POSTURE_COST = 0.1
 class Kinematics:
     """Solves for the arm's joints, as near to `posture` as the target allows."""
 
-    def __init__(self, robot: Robot, posture: Array) -> None:
+    def __init__(self, robot: Robot, limits: Array, posture: Array) -> None:
         self._robot = robot
         self._model = copy.copy(_model(robot))
+        for name, ends in zip(robot.description.arm_joints, limits, strict=True):
+            self._model.joint(name).range = ends
         self._addresses = [self._model.joint(name).qposadr[0] for name in robot.description.arm_joints]
         self._link = robot.links.index(robot.description.tool.link)
         self._configuration = mink.Configuration(self._model)

@@ -132,9 +132,9 @@ def _arm_objection(
 
 def usual_start(planner: Planner) -> Array:
     """The recording's first joints, drawn in just far enough to be within the model's limits and to touch nothing."""
-    robot, motion = planner.scene.robot, planner.scene.rig.motion
-    recorded = np.clip(motion.start, *robot.limits.T)
-    recorded[:-1] = np.clip(recorded[:-1], robot.limits[:-1, 0] + 0.01, robot.limits[:-1, 1] - 0.01)
+    limits = planner.scene.limits
+    recorded = np.clip(planner.scene.rig.motion.start, *limits.T)
+    recorded[:-1] = np.clip(recorded[:-1], limits[:-1, 0] + 0.01, limits[:-1, 1] - 0.01)
     ready = np.append(planner.moved(planner.posture, np.array([0, 0, 0.25 * planner.reach_m])), recorded[-1])
     # An arm at rest lies folded on itself or on the table. One joint may free it; if not, all move together.
     single = np.eye(len(recorded))[:-1]
@@ -175,7 +175,7 @@ def resting_height_m(upper: Shape, lower: Shape) -> float:
 
 
 def _within_limits(planner: Planner, joints: Array) -> bool:
-    low, high = planner.scene.robot.limits.T
+    low, high = planner.scene.limits.T
     return bool(((low <= joints) & (joints <= high)).all())
 
 

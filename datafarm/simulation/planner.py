@@ -52,9 +52,9 @@ class Pinch:
 
 class Planner:
     def __init__(self, scene: Scene) -> None:
-        self.scene, self.gripper, self.clearance = scene, gripper_of(scene.robot), Clearance(scene)
+        self.scene, self.gripper, self.clearance = scene, gripper_of(scene), Clearance(scene)
         self.posture = np.array(scene.rig.motion.grasp[:-1])
-        self.kinematics = Kinematics(scene.robot, self.posture)
+        self.kinematics = Kinematics(scene.robot, scene.limits[:-1], self.posture)
         self.reach_m = scene.robot.description.reach_m
         self._axis_xy = axis_xy(scene.robot)
         recorded = self.kinematics.tool(self.posture)

@@ -50,6 +50,7 @@ class Scene:
 
     def __init__(self, rig: Rig, props: Sequence[Thing]) -> None:
         self.rig, self.props, self.robot = rig, tuple(props), load_robot(rig.robot)
+        self.limits = joint_limits(rig)
         spec = bare_spec(self.robot).copy()
         self.steps_per_frame = int(np.ceil(MIN_STEP_RATE_HZ / rig.fps))
         spec.option.timestep = 1 / rig.fps / self.steps_per_frame
@@ -82,6 +83,18 @@ class Scene:
         parts[body == 0] = Part.OBSTACLE
         parts[self.model.geom_type == int(Geom.mjGEOM_PLANE)] = Part.SURFACE
         return np.where(body >= self.first_prop, Part.PROP + body - self.first_prop, parts)
+
+
+def joint_limits(rig: Rig) -> Array:
+    """(joints, 2): the model's, less what the recording's units cannot say, since the real robot cannot go there."""
+    robot = load_robot(rig.robot)
+    units, (low, high) = robot.description.units[rig.units], robot.limits.T
+    largest = units.largest or np.inf
+    values = np.array([*[(-largest, largest)] * len(robot.description.arm_joints), units.gripper_range]).T
+    for joint_map in (rig.state_map, rig.action_map):
+        ends = np.sort(values * joint_map.scale + joint_map.offset, axis=0)
+        low, high = np.maximum(low, ends[0]), np.minimum(high, ends[1])
+    return np.column_stack([low, high])
 
 
 @cache

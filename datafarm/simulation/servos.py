@@ -16,7 +16,7 @@ class Servos:
     """Retunes the scene's model. A servo pushes with gain * control - stiffness * position - damping * speed."""
 
     def __init__(self, scene: Scene) -> None:
-        model, gripper = scene.model, gripper_of(scene.robot)
+        model, gripper = scene.model, gripper_of(scene)
         joints = [model.joint(name) for name in scene.robot.joint_names]
         direct = np.flatnonzero(model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT))
         by_joint = dict(zip(model.actuator_trnid[direct, 0], direct, strict=True))

@@ -194,7 +194,7 @@ class Skills:
             takes = np.maximum(np.abs(np.diff(path, axis=0)).max(axis=1) * self._rig.fps / MAX_JOINT_SPEED_RAD_S, 1)
             elapsed = np.append(0, np.cumsum(takes))
             rest = _resampled(path, elapsed, np.linspace(0, elapsed[-1], round(elapsed[-1]) + 1)[1:])
-        for action in np.clip(rest, *self._physics.scene.robot.limits.T):
+        for action in np.clip(rest, *self._physics.scene.limits.T):
             self._physics.step(action)
 
     def _name(self, prop: int) -> str:

@@ -58,6 +58,7 @@ class Folder:
         self.certificate_file = root / "certificate.json"
         self.ledger_folder = root / "certification"
         self.contract_file = root / "contract.json"
+        self.adding_file = root / ".adding-to"
         self.attempts_folder = root / "attempts"
         self.episodes_folder = root / "episodes"
         self.rejected_folder = root / "rejected"

@@ -6,7 +6,7 @@ from pathlib import Path
 from datafarm.dataset.layout import Layout
 from datafarm.dataset.writer import write_dataset
 from datafarm.records import Record
-from datafarm.workspace.files import PARTIAL, next_number, read_record, remove, write_record
+from datafarm.workspace.files import PARTIAL, next_number, read_record, remove, write_record, write_whole
 from datafarm.workspace.folder import Folder, Hashes
 from datafarm.workspace.store import Store
 
@@ -24,6 +24,14 @@ class Origin(Record):
 
 def delivered(folder: Folder) -> Origin | None:
     return read_record(Origin, folder.dataset / ORIGIN_FILE)
+
+
+def total_after(folder: Folder, add: int) -> int:
+    """The count to add to is kept until the run has ended, so the same command after a kill comes to the same total."""
+    if not folder.adding_file.exists():
+        origin = delivered(folder)
+        write_whole(folder.adding_file, str(len(origin.seeds) if origin else 0))
+    return int(folder.adding_file.read_text(encoding="utf-8")) + add
 
 
 def build_generation(folder: Folder, layout: Layout, hashes: Hashes, seeds: Sequence[int]) -> Path:

@@ -1,6 +1,6 @@
 """What a command comes to in a workspace. These are the cheap checks: nothing here writes."""
 
-from datafarm.authoring.matching import match_recipe, split_count
+from datafarm.authoring.matching import check_recipe, match_recipe, split_count
 from datafarm.authoring.recipe import Recipe, built_in_recipes, load_recipe
 from datafarm.errors import InputError
 from datafarm.recording.digest import recording_hash
@@ -10,12 +10,15 @@ from datafarm.request import Options, Request, overlaid, parse_request, read_opt
 from datafarm.workspace.files import write_whole
 from datafarm.workspace.folder import Folder, Plan, Source
 
+OF_ONE_RECORDING = ("object", "goal", "surface_height_m", "surface_outline")
+
 
 def merged_request(workspace: Folder, given: Options) -> Request:
     """What was given, on top of the workspace's `request.yaml`."""
     stored = _stored(workspace)
-    if given.get("calibration", stored.get("calibration")) != stored.get("calibration") and "calibration" in stored:
-        stored.pop("episode", None)
+    elsewhere = "calibration" in stored and given.get("calibration", stored["calibration"]) != stored["calibration"]
+    if elsewhere and stored.get("episode") and not _was_moved(workspace, str(given["calibration"])):
+        del stored["episode"]
     request = parse_request({key: value for key, value in overlaid(stored, given).items() if key != "out"})
     if request.instruction is None:
         return request
@@ -27,13 +30,14 @@ def merged_request(workspace: Folder, given: Options) -> Request:
 def save_request(workspace: Folder, request: Request, into: Folder) -> None:
     """Leaves the user's own file, with its comments, if it says the same. The number of workers is this run's alone."""
     stored = _stored(workspace)
+    here = "out: .\n" * (stored.pop("out", None) is not None)
     lasting = parse_request(request.model_dump(exclude_unset=True) | {"workers": stored.get("workers")})
     try:
         unchanged = parse_request(stored) == lasting
     except InputError:
         unchanged = False
     if not unchanged:
-        write_whole(into.request_file, lasting.to_yaml())
+        write_whole(into.request_file, lasting.to_yaml() + here)
 
 
 def find_source(workspace: Folder, request: Request, reread: bool) -> tuple[Source, Recording | None]:
@@ -46,9 +50,22 @@ def find_source(workspace: Folder, request: Request, reread: bool) -> tuple[Sour
     return Source.model_validate(asked | {"recording_hash": recording_hash(recording)}), recording
 
 
+def check_overrides(workspace: Folder, source: Source, given: Options) -> None:
+    """A name or a pixel that was given for one recording would mislabel another."""
+    kept = workspace.source()
+    if kept is None or kept.recording_hash == source.recording_hash:
+        return
+    old, new = (each.hints.model_dump(exclude_defaults=True) for each in (kept, source))
+    if stale := [key for key in OF_ONE_RECORDING if key in old and old[key] == new.get(key) and key not in given]:
+        raise InputError(
+            f"{workspace.request_file} sets {' and '.join(stale)} for another recording. Remove that, or use another "
+            "--out. If it holds for this recording too, give that file as the command's REQUEST."
+        )
+
+
 def make_plan(workspace: Folder, request: Request, own_task: str) -> tuple[Plan, Recipe]:
     """The workspace's own `recipe/`, with any edits, stays until another is named or its origin changes."""
-    instruction = request.instruction or own_task
+    instruction = request.instruction or split_count(own_task)[0]
     if not any(character.isalnum() for character in instruction):
         raise InputError('The recording has no task text. Give the task as a sentence: datafarm run "put the ..."')
     origin = request.recipe or match_recipe(instruction)
@@ -56,9 +73,21 @@ def make_plan(workspace: Folder, request: Request, own_task: str) -> tuple[Plan,
     if earlier and earlier.recipe_origin == origin and workspace.recipe_folder.is_dir():
         is_folder = origin not in built_in_recipes() and (workspace.root / origin).is_dir()
         if not is_folder or load_recipe(origin).hash == earlier.recipe_origin_hash:
-            return earlier.but(instruction=instruction, hashes=None), load_recipe(workspace.recipe_folder)
+            recipe = load_recipe(workspace.recipe_folder)
+            check_recipe(recipe, instruction, own_task)
+            return earlier.but(instruction=instruction, hashes=None), recipe
     recipe = load_recipe(origin)
+    check_recipe(recipe, instruction, own_task)
     return Plan(instruction=instruction, recipe_origin=origin, recipe_origin_hash=recipe.hash), recipe
+
+
+def _was_moved(workspace: Folder, calibration: str) -> bool:
+    """Whether the episode that was grounded lies in this dataset."""
+    kept = workspace.source()
+    try:
+        return kept is not None and recording_hash(read_recording(calibration, kept.episode)) == kept.recording_hash
+    except InputError:
+        return False
 
 
 def _stored(workspace: Folder) -> Options:

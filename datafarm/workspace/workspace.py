@@ -84,7 +84,7 @@ class Workspace(Folder):
                 shutil.copy(self.request_file, target)
             made = (self.dataset, self.generations_folder, self.report_file, self.episodes_folder, self.rejected_folder)
             makers = (self.plan_file, self.certificate_file, self.contract_file, self.recipe_folder, self.rig_folder)
-            for entry in (*made, *makers):
+            for entry in (*made, *makers, self.adding_file):
                 with suppress(FileNotFoundError):
                     entry.rename(target / entry.name)
             order.unlink()

@@ -11,7 +11,7 @@ from datafarm.errors import InputError
 from datafarm.grounding.holds import find_holds
 from datafarm.grounding.motion import fit_lag, measure_motion
 from datafarm.grounding.solver import Term, prior, solve
-from datafarm.grounding.values import readings
+from datafarm.grounding.values import columns, readings
 from datafarm.recording.episode import ACTION, STATE
 from datafarm.recording.reader import read_recording
 from datafarm.records import ASSETS
@@ -39,6 +39,12 @@ def test_columns_are_found_by_name_in_any_order(order):
     np.testing.assert_allclose(arm.joints(arm.uncorrected, ROWS), usual.joints(usual.uncorrected, ROWS))
 
 
+@pytest.mark.parametrize("spell", [lambda names: {"motors": names}, lambda names: [f"main_{name}" for name in names]])
+def test_names_are_read_as_other_recorders_spell_them(spell):
+    feature = {"shape": [6], "names": spell(["gripper", *ROBOT.description.arm_joints])}
+    assert columns(ROBOT, STATE, feature) == (1, 2, 3, 4, 5, 0)
+
+
 def test_values_that_fit_no_units_are_refused():
     with pytest.raises(InputError, match="--units"):
         readings(ROBOT, replace(DEMO, state=DEMO.state * 11 + 2048), None)
@@ -60,6 +66,17 @@ def test_actions_that_are_steps_are_refused():
     assert recording.features[ACTION] == DEMO.features[ACTION]
     with pytest.raises(InputError, match="does not follow its action"):
         fit_lag(arm_of(recording), recording)
+
+
+@pytest.mark.parametrize(
+    ("column", "change"),
+    [(5, lambda x: 100 - x), (5, lambda x: x / 100), (3, np.negative), (2, np.radians), (4, np.radians)],
+)
+def test_an_action_with_another_sign_or_unit_in_one_joint_is_refused(column, change):
+    action = DEMO.action.copy()
+    action[:, column] = change(action[:, column])
+    with pytest.raises(InputError, match=f"action in {ROBOT.joint_names[column]}\\."):
+        fit_lag(arm_of(DEMO), replace(DEMO, action=action))
 
 
 def test_a_hold_is_a_carry_with_something_between_the_fingers():

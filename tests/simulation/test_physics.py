@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 
+from datafarm.authoring.attempt import roll_out
 from datafarm.simulation.audit import audit
 from datafarm.simulation.physics import Physics
 from datafarm.simulation.scene import Part, Scene
+from tests.recipes import PICK_PLACE
 from tests.rigs import RED, so101_rig, thing
 
 
@@ -71,3 +73,11 @@ def test_the_audit_sees_a_jump_past_a_joints_limit():
     found = audit(physics)
     assert found.limit_excess_rad == pytest.approx(2.1 - 1.91986, abs=1e-4)
     assert found.joint_speed_rad_s > 5
+
+
+def test_the_gripper_opens_no_wider_than_the_recordings_units_can_say():
+    rig = so101_rig()
+    narrow = rig.state_map.but(scale=(*rig.state_map.scale[:-1], 0.008))  # 100 is 0.63 rad
+    rig = rig.but(state_map=narrow, action_map=narrow, motion=rig.motion.but(gripper_open=1.2))
+    attempt = roll_out(rig, PICK_PLACE, "x", 0)
+    assert attempt.judged and 95 < narrow.to_values(attempt.rollout.action)[:, -1].max() <= 100.001

@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 
 from datafarm.errors import InputError
 from datafarm.request import Request, given_options, parse_request, read_options
-from datafarm.workspace.folder import Folder
-from datafarm.workspace.planning import make_plan, merged_request, save_request
+from datafarm.workspace.files import write_record
+from datafarm.workspace.folder import Folder, Source
+from datafarm.workspace.planning import check_overrides, make_plan, merged_request, save_request
+from tests.rigs import so101_rig
 
 TEXT = """\
 # my notes
@@ -70,6 +72,29 @@ def test_overrides_survive_a_new_recording(workspace):
     )
 
 
+def test_repeated_blocks_join_and_empty_ones_are_nothing(workspace):
+    workspace.request_file.write_text(f"{TEXT}object:\n  name: brick\ngoal:\n  # name: tray\n", encoding="utf-8")
+    hints = merged_request(workspace, {}).hints
+    assert (hints.object.mass_kg, hints.object.name, hints.goal.name) == (0.02, "brick", None)
+
+
+def test_a_name_given_for_one_recording_does_not_pass_to_another(workspace):
+    old = Source(calibration="a", episode=0, recording_hash="a", hints=merged_request(workspace, {}).hints)
+    workspace.rig_folder.mkdir()
+    so101_rig().save(workspace.rig_folder)
+    write_record(workspace.source_file, old)
+    check_overrides(workspace, old.but(calibration="moved"), {})
+    check_overrides(workspace, old.but(recording_hash="b"), {"object": {"mass_kg": 0.02}})
+    with pytest.raises(InputError, match="sets object for another recording"):
+        check_overrides(workspace, old.but(recording_hash="b"), {})
+
+
+def test_naming_pick_place_does_not_make_it_fit_a_sentence(workspace):
+    given = {"recipe": "pick_place", "instruction": "take the red block out of the blue bowl"}
+    with pytest.raises(InputError, match="No recipe fits"):
+        make_plan(workspace, merged_request(workspace, given), "put the red block in the blue bowl")
+
+
 def test_the_users_file_stays_if_it_says_the_same(workspace):
     save_request(workspace, merged_request(workspace, {"calibration": "lab/blocks", "workers": 7}), workspace)
     assert workspace.request_file.read_text(encoding="utf-8") == TEXT
@@ -108,6 +133,7 @@ def test_an_edited_recipe_stays_until_its_origin_changes(workspace, tmp_path):
         ("calibration: a/b\nobject: {size_m: [1, 1, -1]}", "object.size_m.2 is wrong"),
         ("calibration: a/b\nsurface_height_m: .nan", "surface_height_m is wrong"),
         ("episodes: 3", "No recording is named"),
+        ("calibration: a/b\nepisodes: 3\nepisodes: 4", "episodes is given twice.*line 3"),
         ("calibration: [", "not valid YAML"),
         ("a: !!python/object/apply:os.getcwd []", "not valid YAML"),
         ("just words", "must hold lines"),

@@ -13,7 +13,7 @@ from datafarm.recording.reader import read_recording
 from datafarm.workspace.drafting import drafting
 from datafarm.workspace.files import write_record
 from datafarm.workspace.folder import Hashes, Source
-from datafarm.workspace.generations import build_generation, delivered, swap_in
+from datafarm.workspace.generations import build_generation, delivered, swap_in, total_after
 from datafarm.workspace.store import Outcome, Store
 from datafarm.workspace.workspace import Workspace
 from tests.episodes import FRONT, LAYOUT, RIG, code, make_episode
@@ -168,6 +168,13 @@ def test_an_interrupted_draft_keeps_its_rig_only_for_the_same_source(tmp_path):
         assert draft.source().calibration == "moved"
     with workspace.held(), drafting(workspace, SOURCE.but(hints=Hints(units="degrees"))) as draft:
         assert draft.source() is None and not draft.rig_folder.exists()
+
+
+def test_an_interrupted_add_comes_to_the_same_total(workspace):
+    total = total_after(workspace, 1)
+    admit(workspace, 7)
+    deliver(workspace, [*dataset_seeds(workspace), 7])
+    assert total_after(workspace, 1) == total == len(dataset_seeds(workspace))
 
 
 def test_a_second_writer_is_refused(workspace):
