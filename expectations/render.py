@@ -18,6 +18,6 @@ SUITE = Suite(
         Rule("motion", "The picture does not move where the state moves", low=0.3, mend=LOOK),
         Rule("props_unseen", "An object is never in view of any camera", high=0),
         Rule("prop_outline", "An object's outline is not where the state puts it", low=0.35, mend=LOOK),
-        Rule("prop_colour_error", "An object is missing or has the wrong colour", high=0.2, mend=LOOK),
+        Rule("prop_colour_error", "An object is missing or has the wrong colour", high=0.15, mend=LOOK),
     ),
 )
