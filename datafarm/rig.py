@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 from scipy.spatial.transform import Rotation
 
 from datafarm.geometry.camera import Camera
-from datafarm.geometry.poses import pose, upright
+from datafarm.geometry.poses import angles, inverse, pose, turned, upright
 from datafarm.geometry.shapes import Shape
 from datafarm.records import Array, Labelled, Record, Vector2, Vector3
 from datafarm.robots.units import JointMap
@@ -23,26 +23,82 @@ WRIST_BUMP_M = 0.0005
 JOINT_BUMP_RAD = np.radians(0.1)
 
 
+class Mount(Record):
+    """How a part hangs on its parent. All is in the parent's frame: from its centre, along its own axes."""
+
+    parent: str
+    kind: Literal["hinge", "slide", "weld"]
+    centre: Vector3
+    """The part's centre, with the joint at 0."""
+    angles: Vector3 = (0, 0, 0)
+    """The part's yaw, pitch and roll, with the joint at 0."""
+    pivot: Vector3 = (0, 0, 0)
+    """A point on a hinge's line."""
+    axis: Vector3 = (0, 0, 1)
+    """A hinge turns anticlockwise about it, and a slide moves along it."""
+    limits: Vector2 = (0, 0)
+    value: float = 0
+    """Where the joint stands, in radians or metres."""
+
+    @model_validator(mode="after")
+    def _can_move(self) -> Self:
+        low, high = self.limits
+        if self.kind != "weld" and not (any(self.axis) and -np.pi <= low < high <= np.pi):
+            raise ValueError(f"a {self.kind} needs an axis, and limits (low, high) within pi of 0")
+        if not low <= self.value <= high:
+            raise ValueError(f"the joint's value, {self.value:.3g}, is outside its limits")
+        return self
+
+    @property
+    def direction(self) -> Array:
+        return np.asarray(np.divide(self.axis, np.linalg.norm(self.axis)))
+
+    def parent_from_part(self, value: float) -> Array:
+        at_zero = turned(self.centre, *self.angles)
+        if self.kind == "hinge":
+            turn = Rotation.from_rotvec(self.direction * value).as_matrix()
+            return np.asarray(pose(turn, self.pivot - turn @ self.pivot) @ at_zero)
+        return np.asarray(upright(self.direction * value, 0) @ at_zero) if self.kind == "slide" else at_zero
+
+    def value_of(self, parent_from_part: Array) -> float:
+        middle = sum(self.limits) / 2
+        change = parent_from_part @ inverse(self.parent_from_part(middle))
+        moved = Rotation.from_matrix(change[:3, :3]).as_rotvec() if self.kind == "hinge" else change[:3, 3]
+        return 0.0 if self.kind == "weld" else middle + float(moved @ self.direction)
+
+
 class Thing(Labelled):
     """An object on the surface, as it stood in the recording's first frame."""
 
     name: str
     """Unique in the rig, such as `blue block`."""
-    role: Literal["object", "goal", "other"]
-    """The object was carried, and set down on or in the goal. Others stay where they are, and are kept clear of."""
+    role: Literal["object", "goal", "prop", "other"]
+    """The object was carried, and set down on or in the goal. A recipe places these and the props.
+
+    Others stay where they are, and are kept clear of.
+    """
     shape: Shape
     position: Vector3
     """Of its centre."""
     yaw: float
+    pitch: float = 0
+    roll: float = 0
+    mount: Mount | None = None
+    flat: bool = False
+    """A mark on the surface, which is seen and never touched."""
     colour: tuple[int, int, int]
-    colour_by_camera: dict[str, tuple[int, int, int]] = Field(default_factory=dict)
-    """Cameras differ in their balance. `colour` is that of the closest view."""
+    colours_seen: dict[str, tuple[tuple[int, int, int], ...]] = Field(default_factory=dict)
+    """By camera, since they differ in their balance, and from each side that it saw. `colour` is the closest view's."""
     mass_kg: float
     friction: float
 
     @property
     def base_from_thing(self) -> Array:
-        return upright(self.position, self.yaw)
+        return turned(self.position, self.yaw, self.pitch, self.roll)
+
+    def at(self, base_from_thing: Array) -> Self:
+        turn = dict(zip(("yaw", "pitch", "roll"), angles(base_from_thing), strict=True))
+        return self.model_copy(update={"position": tuple(base_from_thing[:3, 3].tolist()), **turn})
 
 
 class Surface(Labelled):

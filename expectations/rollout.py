@@ -28,5 +28,6 @@ SUITE = Suite(
         Rule("tool_acceleration_m_s2", "The motion is jerky", high=6),
         Rule("start_error_rad", "The start is far from the recording's", high=0.5),
         Rule("props_out_of_view", "A prop starts or ends outside a fixed camera's picture", high=0),
+        Rule("props_off_surface", "A prop starts or ends outside the surface's outline", high=0),
     ),
 )

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from datafarm.admission.render_frames import CHANGE_LEVELS, colour_error, largest_channel, moved, outline
-from datafarm.admission.render_truth import ARM, FIRST_PROP, label_maps, prop_colours
+from datafarm.admission.render_truth import ARM, FIRST_PROP, label_maps, prop_colours, wholes
 from datafarm.geometry.camera import Camera
 from datafarm.records import Array
 from datafarm.rig import Rig
@@ -32,10 +32,11 @@ LEAST_POINTS = 60
 def measure_render(rig: Rig, rollout: Rollout, folder: Path) -> pd.DataFrame:
     """A row for each camera, from `folder/<camera key>.mp4`. What cannot be measured is left empty."""
     rig, rows = rig.varied(rollout.seed), []
-    unseen = set(range(len(rollout.props)))
+    unseen = set(range(len(wholes(rollout))))
     for key, camera in rig.cameras.items():
         video = _Video(folder / f"{key}.mp4", camera, rig.fps)
-        maps, wanted = label_maps(rig, video.scaled, rollout), [prop_colours(rig, key, prop) for prop in rollout.props]
+        maps, colours = label_maps(rig, video.scaled, rollout), [prop_colours(rig, key, prop) for prop in rollout.props]
+        wanted = [np.vstack([colours[part] for part in parts]) for parts in wholes(rollout)]
         row, seen = _compare(video.pictures(), maps, wanted, len(rollout.state), rig.fps)
         unseen -= seen
         counts = {"frames_off": video.count - len(rollout.state), "frames_off_time": video.off_time}

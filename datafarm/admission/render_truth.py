@@ -30,7 +30,10 @@ def label_maps(rig: Rig, camera: Camera, rollout: Rollout) -> Iterator[Array]:
     solids = [shape_mesh(shape, len(robot.links) + index) for index, shape in enumerate(shapes)]
     mesh = join([_certain_parts(robot, camera), *solids])
     links = np.where(robot.model.body_weldid == 0, UNSURE, ARM)
-    by_body = np.concatenate([links, FIRST_PROP + np.arange(len(rollout.props)), np.full(len(others), UNSURE)])
+    props = np.zeros(len(rollout.props))
+    for label, parts in enumerate(wholes(rollout), FIRST_PROP):
+        props[parts] = label
+    by_body = np.concatenate([links, props, np.full(len(others), UNSURE)])
     by_face = np.append(by_body[mesh.face_body], BACKGROUND).astype(np.uint8)
     standing = np.array([thing.base_from_thing for thing in others]).reshape(-1, 4, 4)
     riders = _rider_zone(rig, robot)
@@ -43,13 +46,19 @@ def label_maps(rig: Rig, camera: Camera, rollout: Rollout) -> Iterator[Array]:
         yield labels
 
 
+def wholes(rollout: Rollout) -> list[list[int]]:
+    """The props, with the parts of one thing together: no edge need show between them."""
+    names = [prop.whole or prop.name for prop in rollout.props]
+    return [[index for index, name in enumerate(names) if name == whole] for whole in dict.fromkeys(names)]
+
+
 def prop_colours(rig: Rig, camera: str, prop: Prop) -> Array:
-    """(n, 3): its own colour, and that colour as this camera saw it or, failing that, in this camera's balance."""
-    known = [thing for thing in rig.things if camera in thing.colour_by_camera]
-    seen = np.array([thing.colour_by_camera[camera] for thing in known]).reshape(-1, 3)
-    usual = np.array([thing.colour for thing in known]).reshape(-1, 3)
-    same, balance = (usual == prop.colour).all(axis=1), (seen.sum(axis=0) + 50) / (usual.sum(axis=0) + 50)
-    return np.vstack([prop.colour, seen[same] if same.any() else balance * prop.colour])
+    """(n, 3): its own colour, also in this camera's balance, and each that the recording shows it to have."""
+    known = [thing for thing in rig.things if camera in thing.colours_seen]
+    seen, usual = np.reshape([(t.colours_seen[camera][0], t.colour) for t in known], (-1, 2, 3)).sum(axis=0) + 50
+    same = [thing for thing in rig.things if (thing.name, thing.colour) == (prop.name, prop.colour)]
+    shown = [colour for thing in same for colours in thing.colours_seen.values() for colour in colours]
+    return np.vstack([prop.colour, seen / usual * prop.colour, *shown])
 
 
 def _rider_zone(rig: Rig, robot: Robot) -> Mesh:

@@ -9,8 +9,8 @@ from datafarm.authoring.attempt import Attempt
 from datafarm.records import Array
 from datafarm.rig import Rig
 from datafarm.robots.robot import load_robot
+from datafarm.simulation.driver import pace_m_s
 from datafarm.simulation.layout import Region
-from datafarm.simulation.skills import pace_m_s
 
 IDLE_RAD_S = 0.01
 MOVING_M_S = 0.005
@@ -29,7 +29,8 @@ def measurements(rig: Rig, attempt: Attempt) -> dict[str, float]:
     speeds = np.linalg.norm(velocity, axis=1)
     moving = speeds[speeds > MOVING_M_S]
     recorded_start = np.clip(rig.motion.start, *robot.limits.T)
-    ends = rollout.prop_poses[[0, -1], :, :3, 3].reshape(-1, 3)
+    wholes = [prop.whole is None for prop in rollout.props]
+    region, ends = Region(rig), rollout.prop_poses[[0, -1]][:, wholes, :3, 3].reshape(-1, 3)
     return {
         "judged": attempt.judged,
         "completed": not attempt.failure,
@@ -41,7 +42,8 @@ def measurements(rig: Rig, attempt: Attempt) -> dict[str, float]:
         "tool_acceleration_m_s2": float(np.linalg.norm(np.diff(velocity, axis=0), axis=1).max(initial=0)) * rig.fps,
         "start_error_rad": float(np.abs(rollout.state[0] - recorded_start).max()),
         **_lag(rig, rollout.action[:, :-1], rollout.state[:, :-1]),
-        "props_out_of_view": int((~Region(rig).seen(ends)).sum()),
+        "props_out_of_view": int((~region.seen(ends)).sum()),
+        "props_off_surface": int((~region.on_surface(ends)).sum()),
     }
 
 

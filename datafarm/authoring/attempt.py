@@ -12,12 +12,13 @@ from datafarm.authoring.sandbox import RNG, call, expect
 from datafarm.records import Array
 from datafarm.rig import Rig
 from datafarm.simulation.audit import Audit, audit
+from datafarm.simulation.driver import SkillFailure
 from datafarm.simulation.layout import draw_start
 from datafarm.simulation.physics import Physics, Sample
 from datafarm.simulation.planner import Planner
 from datafarm.simulation.rollout import Rollout
 from datafarm.simulation.scene import Scene
-from datafarm.simulation.skills import SkillFailure, Skills
+from datafarm.simulation.skills import Skills
 
 INSTRUCTION = expect(Annotated[str, StringConstraints(pattern=r"\S", max_length=2000)])
 ANSWER = expect(StrictBool)
@@ -59,7 +60,7 @@ class Setting:
     def run_expert(self, physics: Physics, world: World) -> str:
         """Returns why a skill gave up, if one did."""
         try:
-            robot = Arm(self.scene, self.skills(physics))
+            robot = Arm(self.planner, self.skills(physics))
             call(self.recipe, "expert.py", "expert", robot, world, seed=self.seed, returns=lambda _: None)
         except SkillFailure as failure:
             return str(failure)

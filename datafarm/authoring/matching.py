@@ -117,12 +117,12 @@ def _check_phrase(rig: Rig, phrase: Phrase, thing: Thing, role: str, hints: Hint
 
 
 def _check_relation(placing: Placing, goal: Thing, own_text: bool) -> None:
-    if placing.into and goal.shape.kind != "dish":
+    if placing.into and not goal.shape.hollow:
         raise InputError(
             f"Nothing can go into the {goal.name}, which was grounded as a solid {goal.shape.kind}. Ask for 'on' it, "
             f"or if it is hollow, put `{goal.role}: {{shape: dish}}` in request.yaml."
         )
-    if not placing.into and goal.shape.kind == "dish" and not _has_form(goal, PLATE) and not own_text:
+    if not placing.into and goal.shape.hollow and not _has_form(goal, PLATE) and not own_text:
         raise InputError(
             f"A thing set on the {goal.name} would fall into it. Ask for 'in' it, if that is what you want."
         )

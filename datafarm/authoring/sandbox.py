@@ -3,7 +3,7 @@
 import atexit
 import datetime
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import pydantic_monty as monty
@@ -89,9 +89,14 @@ def _pool() -> monty.Monty:
 @cache
 def _modules() -> dict[str, monty.ExternalModule]:
     """Recipes import the API by its real name, so that editors and type checkers follow it."""
-    names: dict[str, Any] = dict.fromkeys(["Arm", "Body", "Builder", "Sabotage", "States", "Trace", "World"])
-    module = monty.ExternalModule({**names, "Pose": lambda *args, **kwargs: api.Pose(*args, **kwargs)})
+    made = {kind.__name__: partial(_make, kind) for kind in (api.Pose, api.Waypoint)}
+    names: dict[str, Any] = dict.fromkeys(api.__all__) | made
+    module = monty.ExternalModule(names)
     return {"datafarm": monty.ExternalModule({"authoring": monty.ExternalModule({"api": module})})}
+
+
+def _make(kind: type, *args: Any, **kwargs: Any) -> Any:
+    return kind(*args, **kwargs)
 
 
 def _place(file: str, error: monty.MontyError) -> str:

@@ -6,11 +6,13 @@ from typing import Annotated, Literal, get_args
 import numpy as np
 from pydantic import Field
 
+from datafarm.assembly import family, posed
 from datafarm.authoring.api import Pose, Sabotage, States
 from datafarm.authoring.attempt import Setting
 from datafarm.authoring.recipe import Recipe, RecipeError
 from datafarm.certification.probes import asset_faults, skill_faults
 from datafarm.certification.sabotage import ALWAYS, sabotaged
+from datafarm.geometry.poses import turned
 from datafarm.records import Record
 from datafarm.rig import Rig
 from datafarm.simulation.physics import Physics, Sample
@@ -69,14 +71,22 @@ def _check(setting: Setting, success: Physics | None) -> Iterator[tuple[Kind, st
             yield "sabotage", name, "the judge accepts it" if accepted else ""
 
 
-def _posed(setting: Setting, poses: dict[str, Pose]) -> list[Sample]:
-    """The scene's first frame, then the props set in these poses and left to settle, out of the robot's touch."""
-    if unknown := set(poses) - {prop.name for prop in setting.layout.props}:
-        raise RecipeError(f"A state in scene.py poses {sorted(unknown)}, which the scene did not place. Mend it.")
-    props = [
-        prop.but(position=poses[prop.name][:3], yaw=poses[prop.name].yaw) if prop.name in poses else prop
-        for prop in setting.layout.props
-    ]
+def _posed(setting: Setting, state: dict[str, Pose | float]) -> list[Sample]:
+    """The scene's first frame, then the props set in this state and left to settle, out of the robot's touch."""
+    placed = {prop.name: prop for prop in setting.layout.props}
+    for name, value in state.items():
+        if name not in placed:
+            raise RecipeError(f"A state in scene.py poses {name!r}, which the scene did not place. Mend it.")
+        mount = placed[name].mount
+        if isinstance(value, Pose) and not mount:
+            placed[name] = placed[name].at(turned(value[:3], *value[3:]))
+        elif not isinstance(value, Pose) and mount and mount.limits[0] <= value <= mount.limits[1]:
+            placed[name] = placed[name].but(mount=mount.but(value=value))
+        else:
+            wanted = f"a joint value within {mount.limits}" if mount else "a Pose"
+            raise RecipeError(f"A state in scene.py gives {name!r} {value}, where it takes {wanted}. Mend it.")
+    parts = list(placed.values())
+    props = [part for root in parts if not root.mount for part in posed(family(parts, root.name), root.base_from_thing)]
     scene = Scene(setting.rig, props)
     scene.model.geom_contype[scene.geom_part < Part.SURFACE] = 0
     physics = Physics(scene, setting.start)

@@ -9,9 +9,9 @@ import numpy as np
 
 from datafarm.authoring.attempt import Setting
 from datafarm.simulation.audit import audit
+from datafarm.simulation.driver import SkillFailure
 from datafarm.simulation.physics import Physics
 from datafarm.simulation.scene import Part, Scene
-from datafarm.simulation.skills import SkillFailure
 
 DENSITIES_KG_M3 = (10, 12_000)  # of the bounding box: from a paper cup to lead
 MAX_REST_DRIFT_M = 0.001
@@ -25,6 +25,8 @@ def asset_faults(setting: Setting) -> Iterator[tuple[str, str]]:
     physics = setting.physics()
     physics.hold(1.0)
     for index, prop in enumerate(setting.layout.props):
+        if prop.flat:
+            continue
         density = prop.mass_kg / np.prod(prop.shape.size_m)
         real = DENSITIES_KG_M3[0] <= density <= DENSITIES_KG_M3[1]
         yield f"mass of the {prop.name}", "" if real else f"{density:.0f} kg/m³ is no real material"
@@ -39,7 +41,7 @@ def asset_faults(setting: Setting) -> Iterator[tuple[str, str]]:
 def skill_faults(setting: Setting) -> Iterator[tuple[str, str]]:
     yield "joint travel", _travel_fault(setting)
     for index, prop in enumerate(setting.layout.props):
-        if prop.name in setting.layout.graspable:
+        if prop.name in setting.layout.graspable and (not prop.mount or prop.mount.kind == "weld"):
             yield f"grasp and lift the {prop.name}", _lift_fault(setting, index)
 
 
@@ -62,7 +64,7 @@ def _lift_fault(setting: Setting, prop: int) -> str:
     skills, resting_z = setting.skills(physics), physics.base_from_props[prop, 2, 3]
     try:
         skills.grasp(prop)
-        skills.move(skills.tool[:3, 3] + (0, 0, LIFT_M))
+        skills.follow([skills.aim._replace(position=np.add(skills.aim.position, (0, 0, LIFT_M)))], free_turn=True)
     except SkillFailure as failure:
         return str(failure)
     physics.hold(physics.lag_frames / setting.rig.fps + 0.5)

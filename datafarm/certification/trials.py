@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from datafarm.admission.rollout import measurements
+from datafarm.assembly import envelope, family
 from datafarm.authoring.attempt import roll_out
 from datafarm.authoring.recipe import Recipe
 from datafarm.records import Array, Record, Vector2
@@ -35,11 +36,11 @@ def run_trial(rig: Rig, recipe: Recipe, instruction: str, seed: int) -> Trial:
 def workspace(rig: Rig) -> tuple[Array, float]:
     """Grid points where the recording's object is free, in view and in reach from above, and their area in m²."""
     region, planner = Region(rig), Planner(Scene(rig, []))
-    thing = rig.thing("object") or rig.things[0]
+    parts = family(rig.things, (rig.thing("object") or rig.things[0]).name)
     pitch = (region.high - region.low) / GRID
     points = []
     for cell in np.ndindex(GRID, GRID):
-        standing = region.standing(thing, region.low + pitch * (np.array(cell) + 0.5), thing.yaw)
+        standing = envelope(region.standing(parts, region.low + pitch * (np.array(cell) + 0.5), parts[0].yaw))
         if not region.objection(standing) and planner.in_reach(np.array(standing.position)):
             points.append(standing.position[:2])
     return np.array(points).reshape(-1, 2), len(points) * float(pitch.prod())

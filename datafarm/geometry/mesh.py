@@ -70,6 +70,10 @@ def shape_mesh(shape: Shape, body: int, colour: ArrayLike = (128, 128, 128), edg
     radius, half = shape.size_m[0] / 2, shape.size_m[2] / 2
     if shape.kind == "box":
         solid = trimesh.creation.box(shape.size_m)
+    elif shape.kind == "bin":
+        solid = trimesh.util.concatenate(
+            [trimesh.creation.box(size).apply_translation(at) for at, size in shape.boards()]
+        )
     elif shape.kind == "sphere":
         solid = trimesh.creation.icosphere(3, 0.5).apply_scale(shape.size_m)
     else:

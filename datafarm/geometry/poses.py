@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
 
 from datafarm.records import Array
 
@@ -18,6 +19,19 @@ def pose(rotation: ArrayLike, position: ArrayLike) -> Array:
 def upright(position: ArrayLike, yaw: float) -> Array:
     cos, sin = np.cos(yaw), np.sin(yaw)
     return pose([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]], position)
+
+
+def turned(position: ArrayLike, yaw: float, pitch: float, roll: float) -> Array:
+    """Rolled about x, then pitched about y, then turned about z."""
+    if not (pitch or roll):
+        return upright(position, yaw)
+    return pose(Rotation.from_euler("ZYX", (yaw, pitch, roll)).as_matrix(), position)
+
+
+def angles(a_from_b: Array) -> tuple[float, float, float]:
+    """The yaw, pitch and roll that `turned` takes."""
+    yaw, pitch, roll = Rotation.from_matrix(a_from_b[:3, :3]).as_euler("ZYX", suppress_warnings=True).tolist()
+    return yaw, pitch, roll
 
 
 def inverse(a_from_b: Array) -> Array:

@@ -49,8 +49,9 @@ def _thing(solid: Solid, role: Literal["object", "goal", "other"], values: Value
         position=tuple(pose[:3, 3]),
         yaw=np.arctan2(pose[1, 0], pose[0, 0]),
         colour=(red, green, blue),
-        colour_by_camera={
-            blob.shot.view.key: tuple(blob.colour.round()) for blob in sorted(solid.blobs, key=lambda b: b.radius_px)
+        colours_seen={
+            key: tuple(tuple(blob.colour.round()) for blob in solid.blobs if blob.shot.view.key == key)
+            for key in sorted({blob.shot.view.key for blob in solid.blobs})
         },
         mass_kg=hint.mass_kg or np.mean(mass),
         friction=np.mean(FRICTION),
@@ -62,6 +63,8 @@ def _mass_range(shape: Shape) -> tuple[float, float]:
     x, y, z = shape.size_m
     if shape.kind == "dish":
         return DISH_KG_M2[0] * np.pi / 4 * x * y, DISH_KG_M2[1] * np.pi / 4 * x * y
+    if shape.kind == "bin":
+        return DISH_KG_M2[0] * x * y, DISH_KG_M2[1] * x * y
     volume = x * y * z * {"box": 1, "cylinder": np.pi / 4, "sphere": np.pi / 6}[shape.kind]
     return DENSITY_KG_M3[0] * volume, DENSITY_KG_M3[1] * volume
 
@@ -70,7 +73,7 @@ def _noun(shape: Shape) -> str:
     if shape.kind == "dish":
         depth = shape.size_m[2] / shape.size_m[0]
         return "plate" if depth < 0.2 else "bowl" if depth < 0.8 else "cup"
-    return {"box": "block", "cylinder": "cylinder", "sphere": "ball"}[shape.kind]
+    return {"box": "block", "bin": "bin", "cylinder": "cylinder", "sphere": "ball"}[shape.kind]
 
 
 def list_guesses(rig: Rig) -> tuple[Guess, ...]:

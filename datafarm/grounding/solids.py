@@ -41,7 +41,7 @@ class Solid:
 
     def size(self, values: Values) -> Array:
         size = np.array(self.known_size or np.exp(np.clip(values[self.block][LOG_SIZE], -6, 0)))
-        return size[{"box": [0, 1, 2], "sphere": [0, 0, 0]}.get(self.kind, [0, 0, 2])]
+        return size[{"box": [0, 1, 2], "bin": [0, 1, 2], "sphere": [0, 0, 0]}.get(self.kind, [0, 0, 2])]
 
     def shape(self, values: Values) -> Shape:
         return Shape(kind=self.kind, size_m=tuple(self.size(values)), floor_share=self._floor_share(values))
@@ -124,7 +124,7 @@ def fit_solid(arm: Arm, solid: Solid, values: Values, centre: Array, radius_m: f
 
 @cache
 def _unit_corners(kind: ShapeKind) -> Array:
-    if kind == "box":
+    if kind in ("box", "bin"):
         return np.asarray(trimesh.creation.box().vertices)
     if kind == "sphere":
         return np.asarray(trimesh.creation.icosphere(2, 0.5).vertices)

@@ -54,7 +54,7 @@ class Finding:
         return Solid(self.block, min(self.fits, key=lambda kind: self.fits[kind][0]), self.blobs)
 
     def values(self, solid: Solid) -> Values:
-        return {self.block: self.fits[solid.kind][1]}
+        return {self.block: self.fits["box" if solid.kind == "bin" else solid.kind][1]}
 
 
 def work_area(cameras: Cameras, holds: list[Hold]) -> WorkArea:

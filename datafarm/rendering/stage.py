@@ -170,5 +170,5 @@ def film(
 def lit_level(prop: Prop, base_from_prop: Array) -> Window:
     """The plane on which shadows are taken to fall on a prop: its top, or a dish's floor."""
     half_height = np.abs(base_from_prop[2, :3]) @ prop.shape.size_m / 2
-    rise = DISH_WALL_M - half_height if prop.shape.kind == "dish" else half_height
+    rise = DISH_WALL_M - half_height if prop.shape.hollow else half_height
     return Window(base_from_prop[:3, 3] + [0, 0, rise], 1.3 * float(np.linalg.norm(prop.shape.size_m)), PROP_CELLS)

@@ -42,7 +42,8 @@ def audit(physics: Physics) -> Audit:
     forbidden = np.ones(touching.shape[1:], bool)
     forbidden[Part.PROP :, [Part.FINGER_A, Part.FINGER_B, Part.HAND, Part.SURFACE]] = False
     forbidden[Part.PROP :, Part.PROP :] = False
-    speeds = np.linalg.norm(qvel[:, scene.robot.model.nv :].reshape(len(samples), -1, 6)[..., :3], axis=-1)
+    speeds = np.array([each.speeds for each in samples])
+    in_hand = touching[:, Part.PROP :, : Part.ARM].any(axis=-1) @ scene.kin
     loads = physics.servos.loads(np.array([s.controls for s in samples]), np.array([s.qpos for s in samples]), qvel)
     low, high = scene.limits.T
     return Audit(
@@ -51,7 +52,7 @@ def audit(physics: Physics) -> Audit:
         load_ratio=np.abs(uniform_filter1d(loads, SAMPLE_RATE_HZ // 5, axis=0)).max(),
         penetration_m=max(each.depth_m for each in samples),
         collisions=(touching & forbidden & forbidden.T).any(axis=(1, 2)).sum(),
-        loose_speed_m_s=speeds[~touching[:, Part.PROP :, : Part.ARM].any(axis=-1)].max(initial=0),
+        loose_speed_m_s=speeds[~in_hand].max(initial=0),
         slip_m=_slip_m(physics),
         drift_m=drift.max(initial=0),
         warnings=physics.warnings,
@@ -66,7 +67,7 @@ def _slip_m(physics: Physics) -> float:
         for sample in physics.samples:
             if not sample.touching[Part.PROP + prop, : Part.ARM].any():
                 first = None
-            elif sample.gripped[prop] and not sample.touching[Part.PROP + prop, Part.SURFACE :].any():
+            elif sample.gripped[prop] and not sample.touching[Part.PROP :, Part.SURFACE :][scene.kin[prop]].any():
                 in_hand = (sample.positions[scene.first_prop + prop] - sample.positions[hand]) @ sample.rotations[hand]
                 first = in_hand if first is None else first
                 worst = max(worst, float(np.linalg.norm(in_hand - first)))

@@ -39,11 +39,13 @@ class Clearance:
         needed[: Part.SURFACE, Part.OBSTACLE] = ROOM_TO_OBSTACLES_M
         needed[: Part.SURFACE, Part.SURFACE] = ROOM_TO_SURFACE_M
         if target is not None:
-            needed[: Part.ARM, Part.PROP + target] = ROOM_TO_TARGET_M
+            needed[: Part.ARM, self._parts(target)] = ROOM_TO_TARGET_M
         if held is not None:
-            needed[: Part.ARM, Part.PROP + held] = -np.inf
-            needed[Part.SURFACE :, Part.PROP + held] = needed[Part.PROP + held, Part.SURFACE :] = 0
-            needed[Part.OBSTACLE, Part.PROP + held] = ROOM_TO_SURFACE_M
+            parts = self._parts(held)
+            needed[: Part.ARM, parts] = -np.inf
+            needed[Part.SURFACE :, parts] = needed[parts, Part.SURFACE :] = 0
+            needed[np.ix_(parts, parts)] = -np.inf
+            needed[Part.OBSTACLE, parts] = ROOM_TO_SURFACE_M
         self._arrange(joints, base_from_props)
         mujoco.mj_collision(self._model, self._data)
         first, second = np.sort(self._scene.geom_part[self._data.contact.geom], axis=1).T
@@ -55,8 +57,14 @@ class Clearance:
     def hidden(self, joints: Array, base_from_props: Array, prop: int, eye: Array) -> bool:
         """Whether something else stands between the eye and the prop's centre."""
         self._arrange(joints, base_from_props)
-        centre, own = base_from_props[prop, :3, 3], self._scene.first_prop + prop
-        return bool(0 <= mujoco.mj_ray(self._model, self._data, centre, eye - centre, None, True, own, None) < 1)
+        centre = base_from_props[prop, :3, 3]
+        kin = self._scene.first_prop + np.flatnonzero(self._scene.kin[prop])
+        self._model.geom_group[:] = np.isin(self._model.geom_bodyid, kin)
+        groups = np.eye(6, dtype=np.uint8)[0]
+        return bool(0 <= mujoco.mj_ray(self._model, self._data, centre, eye - centre, groups, True, -1, None) < 1)
+
+    def _parts(self, prop: int) -> Array:
+        return np.asarray(Part.PROP + np.flatnonzero(self._scene.kin[prop]))
 
     def _arrange(self, joints: Array, base_from_props: Array) -> None:
         self._data.qpos[:] = self._scene.qpos(joints, base_from_props)

@@ -1,12 +1,13 @@
 """Where a gripper's fingertips are at each opening, whether one jaw moves or both."""
 
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
 from datafarm.geometry.poses import inverse, pose, transform
 from datafarm.records import Array
 from datafarm.robots.robot import Robot
+from datafarm.robots.surface import gripper_mesh
 from datafarm.simulation.scene import Scene
 
 FIRM_SQUEEZE_M = 0.005  # more than the error in a grounded size, so that the real fingers press too
@@ -27,6 +28,7 @@ class Gripper:
         gaps = np.abs(tips[:, 0, 1] - tips[:, 1, 1])
         usable = np.abs(tips[:, 0, 2] - tips[:, 1, 2]) < MAX_TIP_STAGGER * np.maximum(gaps, gaps.max() / 2)
         self._joints, self._gaps, self._middles = joints[usable, -1], gaps[usable], tips[usable].mean(axis=1)
+        self._robot, self._tool_from_links = robot, (inverse(robot.tool_poses(links))[:, None] @ links)[usable]
         self.widest_m = float(self._gaps[-1])
         self.gap_per_joint_m = float(np.ptp(self._gaps) / np.ptp(self._joints))
 
@@ -47,6 +49,17 @@ class Gripper:
     def tool_from_pinch(self, gap_m: float) -> Array:
         """Halfway between the fingertips, with the tool's axes."""
         return pose(np.eye(3), [np.interp(gap_m, self._gaps, self._middles[:, axis]) for axis in range(3)])
+
+    def tool_from_tip(self, joint: float) -> Array:
+        """Halfway between the fingers, at their very end."""
+        frame = self.tool_from_pinch(self.gap_m(joint))
+        frame[2, 3] = np.interp(self.gap_m(joint), self._gaps, self._ends)
+        return frame
+
+    @cached_property
+    def _ends(self) -> list[float]:
+        mesh = gripper_mesh(self._robot)
+        return [transform(links[mesh.body], mesh.vertices)[:, 2].max() for links in self._tool_from_links]
 
     def sidestep_m(self, width_m: float, gap_m: float, room_m: float) -> float:
         """How far along its y the tool must stand aside for both fingers, open to `gap_m`, to be `room_m` off a thing.

@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import chain
 
 import cv2
 import numpy as np
 
+from datafarm.assembly import envelope, envelopes, posed
 from datafarm.errors import InputError
-from datafarm.geometry.poses import inverse, transform, upright
+from datafarm.geometry.poses import inverse, transform, turned, upright
 from datafarm.geometry.shapes import DISH_WALL_M, Shape
-from datafarm.records import Array, Record
+from datafarm.records import Array, Record, Vector2
 from datafarm.rig import Rig, Thing
 from datafarm.robots.robot import load_robot
 from datafarm.simulation.planner import FINGER_ROOM_M, MIN_FINGER_ROOM_M, Planner, axis_xy
@@ -49,9 +51,15 @@ class Region:
         self._views = [view for view in fixed if view[0].sees(transform(view[1], recorded)).any()] or fixed
         self.eyes = [np.array(camera.position) for camera, _ in self._views]
 
-    def standing(self, thing: Thing, xy: Array, yaw: float) -> Thing:
-        position = (float(xy[0]), float(xy[1]), self.rig.surface.height_m + thing.shape.size_m[2] / 2)
-        return thing.model_copy(update={"position": position, "yaw": float(yaw)})
+    def standing(self, parts: Sequence[Thing], xy: Array, yaw: float) -> list[Thing]:
+        """A family on the surface, the same way up as it is now."""
+        root, whole = parts[0], envelope(parts)
+        foot_m = whole.position[2] - whole.shape.size_m[2] / 2
+        height_m = root.position[2] - foot_m + self.rig.surface.height_m
+        return posed(parts, turned((*xy, height_m), yaw, root.pitch, root.roll))
+
+    def on_surface(self, points: Array) -> Array:
+        return np.array([cv2.pointPolygonTest(self._outline, point[:2].tolist(), False) >= 0 for point in points])
 
     def seen(self, points: Array) -> Array:
         """Which points (points, 3) every fixed camera has in its picture."""
@@ -63,11 +71,11 @@ class Region:
     def objection(self, thing: Thing, neighbours: Sequence[Thing] = ()) -> str | None:
         """Why the thing cannot stand where it is."""
         corners = _footprint(thing)
-        if any(cv2.pointPolygonTest(self._outline, corner, False) < 0 for corner in corners.tolist()):
+        if not self.on_surface(corners).all():
             return "off the surface"
         if cv2.pointPolygonTest(corners, self._axis_xy.tolist(), True) > -self._base_room_m:
             return "too near the robot's base"
-        padded = _footprint(thing, SPACING_M)
+        padded, neighbours = _footprint(thing, SPACING_M), envelopes(neighbours)
         if any(cv2.intersectConvexConvex(padded, _footprint(other))[0] > 0 for other in (*self._others, *neighbours)):
             return "too near another thing"
         if not self.seen(np.column_stack([corners, np.full(len(corners), thing.position[2])])).all():
@@ -76,34 +84,39 @@ class Region:
 
 
 def scatter(
-    rig: Rig, loose: Sequence[Thing], graspable: Collection[str], placed: Sequence[Thing], rng: np.random.Generator
+    rig: Rig,
+    loose: Sequence[Sequence[Thing]],
+    graspable: Collection[str],
+    placed: Sequence[Thing],
+    rng: np.random.Generator,
+    yaws: Vector2 = (-np.pi, np.pi),
 ) -> list[Thing]:
-    """`loose`, each at a random spot that is free, in view and in reach, beside those already `placed`."""
-    planner, region = Planner(Scene(rig, [*placed, *loose])), Region(rig)
-    for thing in loose:
-        if thing.name in graspable and min(thing.shape.size_m[:2]) + 2 * MIN_FINGER_ROOM_M > planner.gripper.widest_m:
+    """The `loose` families, each at a random spot that is free, in view and in reach, beside those already `placed`."""
+    site = Site(rig, [*placed, *chain(*loose)])
+    for thing in chain(*loose):
+        widest_m = site.planner.gripper.widest_m
+        if thing.name in graspable and min(thing.shape.size_m[:2]) + 2 * MIN_FINGER_ROOM_M > widest_m:
             raise InputError(
                 f"The {thing.name} is {min(thing.shape.size_m[:2]) * 1000:.0f} mm across, too wide for a gripper that "
-                f"opens to {planner.gripper.widest_m * 1000:.0f} mm. Correct its size in request.yaml, or move another."
+                f"opens to {widest_m * 1000:.0f} mm. Correct its size in request.yaml, or move another."
             )
-    start, things = usual_start(planner), list(placed)
-    objections = {thing.name: Counter[str]() for thing in loose}
+    region, things, done = site.region, list(placed), 0
+    objections = {parts[0].name: Counter[str]() for parts in loose}
     misses = arm_tests = 0
     for _ in range(MAX_DRAWS):
-        if len(things) == len(placed) + len(loose):
+        if done == len(loose):
             return things[len(placed) :]
-        thing = loose[len(things) - len(placed)]
-        drawn = region.standing(thing, rng.uniform(region.low, region.high), rng.uniform(-np.pi, np.pi))
-        if not (objection := region.objection(drawn, things)):
+        drawn = region.standing(loose[done], rng.uniform(region.low, region.high), rng.uniform(*yaws))
+        if not (objection := region.objection(envelope(drawn), things)):
             if (arm_tests := arm_tests + 1) > MAX_ARM_TESTS:
                 break
-            objection = _arm_objection(planner, region, start, [*things, drawn], thing.name in graspable, rng)
+            objection = site.arm_objection(things, drawn, graspable, rng)
         if not objection:
-            things, misses = [*things, drawn], 0
+            things, done, misses = [*things, *drawn], done + 1, 0
             continue
-        objections[thing.name][objection] += 1
+        objections[drawn[0].name][objection] += 1
         if (misses := misses + 1) == MISSES_BEFORE_RESTART:  # those before it may have taken the only room
-            things, misses = list(placed), 0
+            things, done, misses = list(placed), 0, 0
     name, counts = max(objections.items(), key=lambda item: item[1].total())
     shares = "; ".join(f"{count / counts.total():.0%} {objection}" for objection, count in counts.most_common())
     raise InputError(
@@ -112,22 +125,34 @@ def scatter(
     )
 
 
-def _arm_objection(
-    planner: Planner, region: Region, start: Array, things: list[Thing], grasped: bool, rng: np.random.Generator
-) -> str | None:
-    """Why the arm cannot work on the last of these things."""
-    thing, index, poses = things[-1], len(things) - 1, _poses(planner.scene, things)
-    if planner.spare_m(start, poses) < 0:
-        return "under the arm"
-    if region.eyes and all(planner.clearance.hidden(start, poses, index, eye) for eye in region.eyes):
-        return "hidden from the fixed cameras"
-    work = np.add(thing.position, (0, 0, 0 if grasped else thing.shape.size_m[2] / 2 + WORKING_HEIGHT_M))
-    if not planner.in_reach(work):
-        return "out of reach"
-    if grasped:
-        return None if planner.grasp(index, poses, rng) else "with no room to grasp it"
-    joints = planner.over(work, 4 * FINGER_ROOM_M)
-    return None if joints is not None and planner.spare_m(joints, poses, index) >= 0 else "with no room for the hand"
+class Site:
+    """The region and the arm, for trying places for these props."""
+
+    def __init__(self, rig: Rig, props: Sequence[Thing]) -> None:
+        self.region, self.planner = Region(rig), Planner(Scene(rig, props))
+        self._start = usual_start(self.planner)
+
+    def arm_objection(
+        self, there: Sequence[Thing], parts: Sequence[Thing], graspable: Collection[str], rng: np.random.Generator
+    ) -> str | None:
+        """Why the arm cannot work on this family, beside the props that are there."""
+        planner, whole, poses = self.planner, envelope(parts), _poses(self.planner.scene, [*there, *parts])
+        names = [prop.name for prop in planner.scene.props]
+        index, eyes = names.index(whole.name), self.region.eyes
+        if planner.spare_m(self._start, poses) < 0:
+            return "under the arm"
+        if eyes and all(planner.clearance.hidden(self._start, poses, index, eye) for eye in eyes):
+            return "hidden from the fixed cameras"
+        grasped = [names.index(part.name) for part in parts if part.name in graspable]
+        work = np.add(whole.position, (0, 0, 0 if grasped else whole.shape.size_m[2] / 2 + WORKING_HEIGHT_M))
+        if not planner.in_reach(work):
+            return "out of reach"
+        if grasped:
+            return None if all(planner.grasp(part, poses, rng) for part in grasped) else "with no room to grasp it"
+        joints = planner.over(work, 4 * FINGER_ROOM_M)
+        return (
+            None if joints is not None and planner.spare_m(joints, poses, index) >= 0 else "with no room for the hand"
+        )
 
 
 def usual_start(planner: Planner) -> Array:
@@ -162,6 +187,8 @@ def draw_start(planner: Planner, rng: np.random.Generator) -> Array:
 
 def resting_height_m(upper: Shape, lower: Shape) -> float:
     """Of one shape's centre above another's, as it stands in the middle of it. In a dish it may stop on the wall."""
+    if lower.kind == "bin":
+        return (upper.size_m[2] - lower.size_m[2]) / 2 + DISH_WALL_M
     if lower.kind != "dish":
         return (upper.size_m[2] + lower.size_m[2]) / 2
     radius, half = lower.size_m[0] / 2, lower.size_m[2] / 2
@@ -179,16 +206,17 @@ def _within_limits(planner: Planner, joints: Array) -> bool:
     return bool(((low <= joints) & (joints <= high)).all())
 
 
-def _poses(scene: Scene, first: Sequence[Thing]) -> Array:
-    """Of all the scene's props: the first as given, and the others parked far overhead."""
-    parked = [upright((index, 0, 10), 0) for index in range(len(first), len(scene.props))]
-    return np.array([thing.base_from_thing for thing in first] + parked).reshape(-1, 4, 4)
+def _poses(scene: Scene, placed: Sequence[Thing]) -> Array:
+    """Of all the scene's props: these as given, and the others parked far overhead."""
+    known = {thing.name: thing.base_from_thing for thing in placed}
+    poses = [known.get(prop.name, upright((index, 0, 10), 0)) for index, prop in enumerate(scene.props)]
+    return np.array(poses).reshape(-1, 4, 4)
 
 
 def _footprint(thing: Thing, padding_m: float = 0.0) -> Array:
     half = np.array(thing.shape.size_m[:2]) / 2 + padding_m
     angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
     round_corners = np.column_stack([np.cos(angles), np.sin(angles)])
-    corners = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)]) if thing.shape.kind == "box" else round_corners
+    corners = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)]) if thing.shape.square else round_corners
     cos, sin = np.cos(thing.yaw), np.sin(thing.yaw)
     return np.asarray((corners * half) @ [[cos, sin], [-sin, cos]] + thing.position[:2], np.float32)

@@ -6,7 +6,7 @@ import numpy as np
 from datafarm.errors import InputError
 from datafarm.geometry.poses import pose
 from datafarm.records import Array
-from datafarm.simulation.rollout import Prop, Rollout
+from datafarm.simulation.rollout import Rollout, props_of
 from datafarm.simulation.scene import Part, Scene
 from datafarm.simulation.servos import Servos
 
@@ -23,6 +23,10 @@ class Sample:
         self.rotations: Array = data.xmat.reshape(-1, 3, 3).copy()
         self.qpos: Array = data.qpos.copy()
         self.qvel: Array = data.qvel.copy()
+        props = slice(scene.first_prop, None)
+        spin, shift = data.cvel[props, :3], data.cvel[props, 3:]  # about the centre of mass of each whole thing
+        arms = data.xpos[props] - data.subtree_com[scene.model.body_rootid[props]]
+        self._motion = spin.copy(), shift.copy(), arms
         self.controls: Array = data.ctrl.copy()
         self.depth_m = -float(data.contact.dist.min(initial=0))
         self.touching: Array = np.zeros((Part.PROP + len(scene.props),) * 2, bool)
@@ -34,6 +38,12 @@ class Sample:
     def poses(self) -> Array:
         """`base_from_body`."""
         return pose(self.rotations, self.positions)
+
+    @property
+    def speeds(self) -> Array:
+        """Of each prop's centre."""
+        spin, shift, arms = self._motion
+        return np.asarray(np.linalg.norm(shift + np.cross(spin, arms), axis=1))
 
     @property
     def gripped(self) -> Array:
@@ -115,7 +125,7 @@ class Physics:
             state=np.array([frame.qpos[self.joint_addresses] for frame in frames]),
             action=np.array(self.actions),
             link_poses=poses[:, : self.scene.first_prop],
-            props=tuple(Prop(name=prop.name, shape=prop.shape, colour=prop.colour) for prop in self.scene.props),
+            props=props_of(self.scene.props),
             prop_poses=poses[:, self.scene.first_prop :],
         )
 

@@ -1,7 +1,7 @@
 """Postures that take hold of a prop or set it down, and paths between them that touch nothing."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 from datafarm.geometry.poses import inverse, pose, upright
 from datafarm.records import Array, Vector3
 from datafarm.robots.robot import Robot
+from datafarm.simulation.aims import Aim, heading_of, nearest_heading, pointing_down, towards, wrapped
 from datafarm.simulation.clearance import ROOM_TO_SURFACE_M, Clearance
 from datafarm.simulation.gripper import gripper_of
 from datafarm.simulation.kinematics import FIRM, LOOSE, Kinematics
@@ -28,6 +29,8 @@ DEPTH_PER_REACH = 0.035  # how far below a prop's top the fingers pinch, at most
 SPARE_REACH = 0.035
 MAX_DROP_M = 0.015
 TRANSIT_ROOM_M = 0.015
+AIM_TOLERANCE_M, AIM_TOLERANCE_RAD = 0.003, np.radians(15)
+MAX_TWIST_RAD = np.radians(20)  # the fingers turn a prop this far to meet them as they close
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,13 @@ class Hold:
     tool_from_prop: Array
     prop_from_level: Array
     """A frame at its centre that had the base's axes when it was picked up."""
+    tip_axis: Array
+    """In that frame, the line between the fingers. A turn about it leans them away from the robot's base."""
+
+    def tipped(self, angle: float) -> "Hold":
+        """Level once the prop has been tipped this far."""
+        back = pose(Rotation.from_rotvec(-angle * self.tip_axis).as_matrix(), (0, 0, 0))
+        return replace(self, prop_from_level=self.prop_from_level @ back)
 
 
 @dataclass(frozen=True)
@@ -58,17 +68,17 @@ class Planner:
         self.reach_m = scene.robot.description.reach_m
         self._axis_xy = axis_xy(scene.robot)
         recorded = self.kinematics.tool(self.posture)
-        self._heading_from_bearing = heading_of(recorded) - self._bearing(recorded[:3, 3])
-        level = _pointing_down(recorded[:3, 3], heading_of(recorded), 0)
+        self._heading_from_bearing = heading_of(recorded) - self.bearing(recorded[:3, 3])
+        level = pointing_down(recorded[:3, 3], heading_of(recorded), 0)
         self._pitch = np.clip(np.arcsin(recorded[:3, 2] @ level[:3, 0]), -MAX_PITCH_RAD / 2, MAX_PITCH_RAD / 2)
 
     def usual_heading(self, position: Array) -> float:
         """The direction in which the fingers close there, with the wrist turned as in the recording."""
-        return self._bearing(position) + self._heading_from_bearing
+        return self.bearing(position) + self._heading_from_bearing
 
     def over(self, position: Array, gap_m: float = 0.0) -> Array | None:
         """Joints that bring the fingertips there from above, if the arm can."""
-        target = _pointing_down(position, self.usual_heading(position), 0)
+        target = pointing_down(position, self.usual_heading(position), 0)
         arm = self._meet(target, self.gripper.tool_from_pinch(gap_m), (FIRM, FIRM, LOOSE), self.posture, 2)
         return None if arm is None else np.append(arm, self.gripper.joint(gap_m))
 
@@ -77,6 +87,18 @@ class Planner:
         outward = np.append(position[:2] - self._axis_xy, 0)
         further = position + outward / max(np.linalg.norm(outward), 1e-9) * SPARE_REACH * self.reach_m
         return self.over(further) is not None
+
+    def aim_of(self, joints: Array) -> Aim:
+        return Aim.of(self.kinematics.tool(joints[:-1]) @ self.gripper.tool_from_tip(joints[-1]))
+
+    def aimed(self, aim: Aim, fingers: float, guess: Array, free_turn: bool, free_lean: bool = False) -> Array | None:
+        """Joints that put the fingertips there, if any do."""
+        target, frame = aim.base_from_tip, self.gripper.tool_from_tip(fingers)
+        arm = self.kinematics.solve(target, frame, (FIRM, FIRM, LOOSE if free_turn else FIRM), guess)
+        error = inverse(target) @ self.kinematics.tool(arm) @ frame
+        held = [] if free_lean else [2] if free_turn else [1, 2]
+        met = np.linalg.norm(error[:3, 3]) <= AIM_TOLERANCE_M and (error[held, held] >= np.cos(AIM_TOLERANCE_RAD)).all()
+        return np.append(arm, fingers) if met else None
 
     def moved(self, arm: Array, by: Array, turn_rad: float = 0.0) -> Array:
         """The arm with its tool moved as nearly so as it can be."""
@@ -87,29 +109,41 @@ class Planner:
     def spare_m(self, joints: Array, props: Array, target: int | None = None, hold: Hold | None = None) -> float:
         if hold is None:
             return self.clearance.spare_m(joints, props, target)
-        carried = props.copy()
-        carried[hold.prop] = self.kinematics.tool(joints[:-1]) @ hold.tool_from_prop
+        carried = self._carried(props, hold, joints[:-1])
         # The fingers stop at the prop, whatever their target.
         return self.clearance.spare_m(np.append(joints[:-1], self.gripper.joint(hold.width_m)), carried, held=hold.prop)
 
-    def grasp(self, prop: int, props: Array, rng: np.random.Generator) -> Pinch | None:
-        """The first grasp from above that is in reach and has room, trying the least turned wrist first."""
+    def grasp(
+        self, prop: int, props: Array, rng: np.random.Generator, lean: float | None = None, line: float | None = None
+    ) -> Pinch | None:
+        """The first grasp that is in reach and has room, trying the least turned wrist first.
+
+        It comes from above, or leans this far away from the base. The fingers close within 45 degrees of `line`.
+        """
         shape, centre = self.scene.props[prop].shape, props[prop, :3, 3]
         size = np.array(shape.size_m)
         half_height = size[2] / 2 if shape.kind == "sphere" else np.abs(props[prop, 2, :3]) @ size / 2
         # A ball pinched above its middle shoots out downwards.
         lowest = -0.15 * half_height if shape.kind == "sphere" else max(half_height - DEPTH_PER_REACH * self.reach_m, 0)
-        for heading, width, length in self._sides(prop, props[prop], rng):
+        across = self.bearing(centre) + np.pi / 2
+        line = across if line is None and lean else line
+        for side, width, length in self._sides(prop, props[prop], rng, line):
+            # An arm of five joints can lean only with its fingers square to its bearing.
+            twist = nearest_heading(across, side) - side
+            twist *= bool(lean) and abs(twist) < MAX_TWIST_RAD
+            heading, twisted = side + twist, props[prop].copy()
+            twisted[:3, :3] = upright((0, 0, 0), twist)[:3, :3] @ twisted[:3, :3]
+            outward = -np.sign(towards(heading) @ towards(across)) or 1.0
+            pitch = self._pitch * rng.uniform(0.2, 1) if lean is None else outward * lean
             gaps = self._gaps_m(width, rng.uniform(0.94, 1), (FINGER_ROOM_M,))
-            target = _pointing_down(centre, heading, self._pitch * rng.uniform(0.2, 1))
-            along = _pointing_down(centre, heading, 0)[:3, 0] * length * rng.uniform(-0.07, 0.07)
+            target, costs = pointing_down(centre, heading, pitch), (FIRM, LOOSE if lean is None else FIRM, FIRM)
+            along = pointing_down(centre, heading, 0)[:3, 0] * length * rng.uniform(-0.07, 0.07)
             for height in np.arange(lowest + rng.uniform(0, 0.1) * half_height, half_height, 0.004)[:4]:
                 target[:3, 3] = centre + along + (0, 0, height)
-                arm = self._meet(target, self.gripper.tool_from_pinch(width), (FIRM, LOOSE, FIRM), self.posture, 1)
-                if arm is None:
+                if (arm := self._meet(target, self.gripper.tool_from_pinch(width), costs, self.posture, 1)) is None:
                     break
-                level = pose(props[prop, :3, :3].T, (0, 0, 0))
-                hold = Hold(prop, width, inverse(self.kinematics.tool(arm)) @ props[prop], level)
+                level, axis = pose(twisted[:3, :3].T, (0, 0, 0)), np.append(outward * towards(heading), 0)
+                hold = Hold(prop, width, inverse(self.kinematics.tool(arm)) @ twisted, level, axis)
                 if pinch := self._pinch(arm, hold, gaps, FINGER_ROOM_M, props):
                     return pinch
         return None
@@ -128,8 +162,7 @@ class Planner:
             arm = self._meet(target, frame, (FIRM, FIRM, FIRM if exact else LOOSE), guess, 2)
             if arm is None:
                 return None
-            guess, placed = arm, props.copy()
-            placed[hold.prop] = self.kinematics.tool(arm) @ hold.tool_from_prop
+            guess, placed = arm, self._carried(props, hold, arm)
             if self.spare_m(np.append(arm, 0), props, hold=hold) >= 0 and (
                 pinch := self._pinch(arm, hold, gaps, MIN_FINGER_ROOM_M, placed)
             ):
@@ -144,6 +177,10 @@ class Planner:
         return all(
             self.spare_m(joints, props, target, hold) >= room for joints, room in zip(path[1:], needed[1:], strict=True)
         )
+
+    def _carried(self, props: Array, hold: Hold, arm: Array) -> Array:
+        change = self.kinematics.tool(arm) @ hold.tool_from_prop @ inverse(props[hold.prop])
+        return np.where(self.scene.kin[hold.prop, :, None, None], change @ props, props)
 
     def _gaps_m(self, width_m: float, share: float, rooms_m: tuple[float, ...]) -> list[float]:
         """Openings to try, widest first: this share of the recording's, then just these rooms on each side."""
@@ -165,11 +202,11 @@ class Planner:
         return None
 
     def _sides(
-        self, prop: int, base_from_prop: Array, rng: np.random.Generator
+        self, prop: int, base_from_prop: Array, rng: np.random.Generator, line: float | None
     ) -> Iterator[tuple[float, float, float]]:
         """Headings along which the fingers can close, with the width between them and the length across."""
         shape, usual = self.scene.props[prop].shape, self.usual_heading(base_from_prop[:3, 3])
-        if shape.kind == "box":
+        if shape.square:
             level = np.argsort(np.abs(base_from_prop[2, :3]))[:2]
             sides = [
                 (np.arctan2(*base_from_prop[1::-1, axis]) + flip, shape.size_m[axis], shape.size_m[other])
@@ -178,6 +215,7 @@ class Planner:
             ]
         else:
             turns = np.radians([0, 30, -30, 60, -60, 85, -85]) + rng.uniform(-0.2, 0.2)
+            turns = turns if line is None else np.array([nearest_heading(line, usual) - usual])
             sides = [(usual + turn, shape.size_m[0], 0.0) for turn in turns]
 
         def cost(side: tuple[float, float, float]) -> float:
@@ -186,6 +224,7 @@ class Planner:
 
         for heading, width, length in sorted(sides, key=cost):
             fits = width + 2 * MIN_FINGER_ROOM_M <= self.gripper.widest_m
+            fits &= line is None or abs(nearest_heading(line, heading) - heading) <= np.pi / 4
             if fits and abs(wrapped(heading - usual)) <= MAX_WRIST_TURN_RAD:
                 yield heading + rng.uniform(-0.03, 0.03), width, length
 
@@ -197,9 +236,10 @@ class Planner:
         near = np.linalg.norm(reached[:3, 3] - target[:3, 3]) <= POSITION_TOLERANCE_M
         aligned = cosines[axis] >= np.cos(TILT_TOLERANCE_RAD) and cosines[2] >= np.cos(MAX_PITCH_RAD)
         turned = costs[2] != FIRM or cosines[1] >= np.cos(2 * TILT_TOLERANCE_RAD)
-        return arm if near and aligned and turned else None
+        firm = costs != (FIRM,) * 3 or cosines.min() >= np.cos(TILT_TOLERANCE_RAD)
+        return arm if near and aligned and turned and firm else None
 
-    def _bearing(self, position: Array) -> float:
+    def bearing(self, position: Array) -> float:
         return float(np.arctan2(*(position[:2] - self._axis_xy)[::-1]))
 
 
@@ -215,17 +255,3 @@ def curve(waypoints: list[Array], count: int) -> Array:
     degree = min(len(waypoints) - 1, 3)
     knots = np.r_[[0] * degree, np.linspace(0, 1, len(waypoints) - degree + 1), [1] * degree]
     return np.asarray(BSpline(knots, np.array(waypoints), degree)(np.linspace(0, 1, count)))
-
-
-def wrapped(angle: float) -> float:
-    return float((angle + np.pi) % (2 * np.pi) - np.pi)
-
-
-def heading_of(base_from_tool: Array) -> float:
-    return float(np.arctan2(base_from_tool[1, 1], base_from_tool[0, 1]))
-
-
-def _pointing_down(position: Array, heading: float, pitch: float) -> Array:
-    """A tool pose whose fingers close level along `heading`, leaning by `pitch` about that line."""
-    down = pose([[0, 1, 0], [1, 0, 0], [0, 0, -1]] @ Rotation.from_rotvec((0, pitch, 0)).as_matrix(), (0, 0, 0))
-    return np.asarray(upright(position, heading) @ down)

@@ -1,13 +1,16 @@
 """A simulated run, as the renderers, the gates and the dataset need it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from datafarm.assembly import roots
 from datafarm.geometry.shapes import Shape
 from datafarm.records import Array, Record
+from datafarm.rig import Thing
 
 ARRAYS = ("state", "action", "link_poses", "prop_poses")
 
@@ -18,6 +21,15 @@ class Prop(Record):
     name: str
     shape: Shape
     colour: tuple[int, int, int]
+    whole: str | None = None
+    """For a part, the name of the prop that it hangs from in the end."""
+
+
+def props_of(things: Sequence[Thing]) -> tuple[Prop, ...]:
+    return tuple(
+        Prop(name=thing.name, shape=thing.shape, colour=thing.colour, whole=things[root].name if thing.mount else None)
+        for thing, root in zip(things, roots(things), strict=True)
+    )
 
 
 class _Header(Record):

@@ -1,7 +1,7 @@
 """The MuJoCo model of a rig: its robot, its surface, the things kept clear of, and the props that a recipe placed."""
 
-from collections.abc import Iterator, Sequence
-from enum import IntEnum, IntFlag
+from collections.abc import Sequence
+from enum import IntEnum
 from functools import cache
 from typing import Any
 
@@ -9,20 +9,16 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from datafarm.assembly import parents, roots
 from datafarm.geometry.camera import Camera
-from datafarm.geometry.poses import pose
-from datafarm.geometry.shapes import DISH_WALL_M, Shape
+from datafarm.geometry.poses import inverse
 from datafarm.records import Array
 from datafarm.rig import Rig, Thing
 from datafarm.robots.robot import Robot, load_robot
+from datafarm.simulation.props import CONTACT, Geom, Layer, add_props, colliders, quaternion
 
 MIN_STEP_RATE_HZ = 240  # a prop that is let go sinks in by one step's fall: about 2 mm from the greatest height
-DISH_SEGMENTS = 16
 CAMERA_RADIUS_PER_REACH = 0.045  # a wrist camera's housing: 21 mm on an SO-101, 38 mm on a Panda
-# MuJoCo's contacts give way in proportion to force over mass, so a light prop in a firm grip needs hard ones.
-CONTACT = {"solref": (0.006, 1), "solimp": (0.96, 0.995, 0.001, 0.5, 2)}
-
-Geom = mujoco.mjtGeom
 
 
 class Part(IntEnum):
@@ -37,14 +33,6 @@ class Part(IntEnum):
     PROP = 6
 
 
-class _Layer(IntFlag):
-    WORLD = 1
-    ARM = 2
-    HAND = 4
-    CAMERA = 8
-    PROP = 16
-
-
 class Scene:
     """Bodies are the robot's links, in order, then the props."""
 
@@ -54,30 +42,43 @@ class Scene:
         spec = bare_spec(self.robot).copy()
         self.steps_per_frame = int(np.ceil(MIN_STEP_RATE_HZ / rig.fps))
         spec.option.timestep = 1 / rig.fps / self.steps_per_frame
-        fixed = {"contype": _Layer.WORLD, "conaffinity": 0, "priority": 3, "condim": 6, **CONTACT}
+        fixed = {"contype": Layer.WORLD, "conaffinity": 0, "priority": 3, "condim": 6, **CONTACT}
         fixed["friction"] = (rig.surface.friction, 0.002, 0.001)
         spec.worldbody.add_geom(type=Geom.mjGEOM_PLANE, size=(0, 0, 1), pos=(0, 0, rig.surface.height_m), **fixed)
         for thing in rig.things:
             if thing.role == "other":
-                frame = spec.worldbody.add_frame(pos=thing.position, quat=_quaternion(thing.base_from_thing))
-                for collider in _colliders(thing.shape):
+                frame = spec.worldbody.add_frame(pos=thing.position, quat=quaternion(thing.base_from_thing))
+                for collider in colliders(thing.shape):
                     spec.worldbody.add_geom(**collider, **fixed).set_frame(frame)
         for camera in rig.cameras.values():
             if not camera.fixed:
                 _guard(spec, camera, CAMERA_RADIUS_PER_REACH * self.robot.description.reach_m)
-        for prop in self.props:
-            _add_prop(spec, prop)
+        add_props(spec, self.props)
+        self._parents, root = parents(self.props), roots(self.props)
+        self.kin: Array = root[:, None] == root
+        """(props, props): which are parts of one thing."""
         self.model = spec.compile()
         self.first_prop = len(self.robot.links)
         self.geom_part = self._parts()
 
     def qpos(self, joints: Array, base_from_props: Sequence[Array] | Array) -> Array:
-        free = [part for each in base_from_props for part in (each[:3, 3], _quaternion(each))]
-        return np.concatenate([self.robot.qpos(joints), *free])
+        values = [self.robot.qpos(joints)]
+        for index, (prop, placed) in enumerate(zip(self.props, base_from_props, strict=True)):
+            if not (prop.mount or prop.flat):
+                values += [placed[:3, 3], quaternion(placed)]
+            elif prop.mount and prop.mount.kind != "weld":
+                values.append(np.array([self.joint_value(index, base_from_props)]))
+        return np.concatenate(values)
+
+    def joint_value(self, prop: int, base_from_props: Sequence[Array] | Array) -> float:
+        mount, parent = self.props[prop].mount, self._parents[prop]
+        if mount is None or parent is None:
+            return 0.0
+        return mount.value_of(inverse(base_from_props[parent]) @ base_from_props[prop])
 
     def _parts(self) -> Array:
         body = self.model.geom_bodyid
-        parts = np.where(self.model.geom_contype == _Layer.HAND, Part.HAND, Part.ARM)
+        parts = np.where(self.model.geom_contype == Layer.HAND, Part.HAND, Part.ARM)
         for finger, link in enumerate(self.robot.description.gripper.fingertips):
             parts[(body == self.robot.links.index(link)) & (parts == Part.HAND)] = finger
         parts[body == 0] = Part.OBSTACLE
@@ -121,8 +122,8 @@ def bare_spec(robot: Robot) -> mujoco.MjSpec:
         if index < mounted and not body.geoms:
             body.add_geom(type=Geom.mjGEOM_BOX, **_bounding_box(full, index)).conaffinity = 0
         for geom in body.geoms:
-            geom.contype = _Layer.HAND if name in hand else _Layer.ARM
-            geom.conaffinity = _Layer.ARM | _Layer.WORLD if index > mounted else 0
+            geom.contype = Layer.HAND if name in hand else Layer.ARM
+            geom.conaffinity = Layer.ARM | Layer.WORLD if index > mounted else 0
     used = {geom.meshname for geom in spec.geoms}
     for mesh in list(spec.meshes):
         if mesh.name not in used:
@@ -146,58 +147,10 @@ def _bounding_box(model: mujoco.MjModel, body: int) -> dict[str, Any]:
 def _guard(spec: mujoco.MjSpec, camera: Camera, radius_m: float) -> None:
     """Room for a wrist camera, behind its lens, and for a bracket from there to the link's axis."""
     housing = np.array(camera.position) - camera.mount_from_camera[:3, 2] * radius_m / 2
-    layers = {"contype": _Layer.CAMERA, "conaffinity": _Layer.WORLD, "mass": 0}
+    layers = {"contype": Layer.CAMERA, "conaffinity": Layer.WORLD, "mass": 0}
     link = spec.body(camera.mount)
     link.add_geom(type=Geom.mjGEOM_SPHERE, pos=housing, size=(radius_m, 0, 0), **layers)
     if np.hypot(*housing[:2]) > radius_m:
         link.add_geom(
             type=Geom.mjGEOM_CAPSULE, fromto=(*housing, 0, 0, housing[2]), size=(radius_m / 3, 0, 0), **layers
         )
-
-
-def _add_prop(spec: mujoco.MjSpec, prop: Thing) -> None:
-    body = spec.worldbody.add_body()
-    body.add_freejoint()
-    colliders = list(_colliders(prop.shape))
-    for collider in colliders:
-        body.add_geom(
-            **collider,
-            **CONTACT,
-            mass=prop.mass_kg / len(colliders),
-            friction=(prop.friction, 0.005, 0.001),
-            condim=6 if prop.shape.kind == "sphere" else 4,
-            priority=2,
-            contype=_Layer.PROP,
-            conaffinity=~_Layer(0),
-        )
-
-
-def _colliders(shape: Shape) -> Iterator[dict[str, Any]]:
-    half = np.array(shape.size_m) / 2
-    if shape.kind == "box":
-        yield {"type": Geom.mjGEOM_BOX, "size": half}
-    elif shape.kind == "sphere":
-        yield {"type": Geom.mjGEOM_SPHERE, "size": (half[2], 0, 0)}
-    elif shape.kind == "cylinder":
-        yield {"type": Geom.mjGEOM_CYLINDER, "size": (half[0], half[2], 0)}
-    else:
-        floor, wall = half[0] * shape.floor_share, min(DISH_WALL_M, half[2])
-        turns = Rotation.from_rotvec(np.outer(np.arange(DISH_SEGMENTS), (0, 0, 2 * np.pi / DISH_SEGMENTS)))
-        yield {"type": Geom.mjGEOM_CYLINDER, "size": (floor, wall / 2, 0), "pos": (0, 0, wall / 2 - half[2])}
-        # Planks, whose inner faces touch the cone that is drawn.
-        foot, rim = np.array([floor - wall, 0, wall - half[2]]), np.array([half[0] - wall, 0, half[2]])
-        length = np.linalg.norm(rim - foot)
-        along = (rim - foot) / length
-        outward = np.array([along[2], 0, -along[0]])
-        thickness = wall * max(along[2], 0.5)
-        plank = pose(np.column_stack([outward, (0, 1, 0), along]), (foot + rim + outward * thickness) / 2)
-        size = (thickness / 2, half[0] * np.tan(np.pi / DISH_SEGMENTS), length / 2)
-        for turn in turns:
-            turned = pose(turn.as_matrix(), (0, 0, 0)) @ plank
-            yield {"type": Geom.mjGEOM_BOX, "size": size, "pos": turned[:3, 3], "quat": _quaternion(turned)}
-
-
-def _quaternion(a_from_b: Array) -> Array:
-    quaternion = np.empty(4)
-    mujoco.mju_mat2Quat(quaternion, a_from_b[:3, :3].flatten())
-    return quaternion

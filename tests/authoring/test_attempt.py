@@ -86,7 +86,7 @@ def test_a_grasp_holds_by_friction_alone():
         def expert(robot, world):
             robot.grasp("weight")
             at = robot.tool()
-            robot.move(at.x, at.y, at.z + 0.04)
+            robot.follow([(at.x, at.y, at.z + 0.04)])
     """
     judge = "def judge(trace): return trace.find('weight').z > 0.035"
     lifted = [roll_out(so101_rig(), edited(scene.format(grip), lift, judge), "x", 1).judged for grip in (1.0, 0.05)]
@@ -125,10 +125,10 @@ def test_a_skill_that_cannot_be_done_fails_the_try_even_if_the_recipe_catches_it
     expert = """
         def expert(robot, world):
             try:
-                robot.move(2, 0, 0)
+                robot.follow([(2, 0, 0)])
             except BaseException:
                 pass
             robot.grasp(world.object)
     """
     attempt = roll_out(so101_rig(), edited(expert=expert), "x", 0)
-    assert (attempt.failure, attempt.judged, len(attempt.rollout.action)) == ("The point is out of reach", False, 1)
+    assert "cannot get to" in attempt.failure and (attempt.judged, len(attempt.rollout.action)) == (False, 1)

@@ -37,7 +37,7 @@ def scene_of(*lines):
         (f"world.make('glue', {CUBE}, 0.1, friction=50)", "less than or equal to 1.5"),
         (f"world.make('surface', {CUBE}, 0.1)", "is taken"),
         ("world.make('egg', 'sphere', (0.03, 0.03, 0.05), (1, 2, 3), 0.1)", "is round"),
-        (f"for n in range(99): world.make(str(n), {CUBE}, 0.1)", "at most 12 props"),
+        (f"for n in range(99): world.make(str(n), {CUBE}, 0.1)", "at most 16 props"),
         ("return 'Nothing to see'", "placed no prop"),
         ("world.scatter([world.goal]); return ' '", "returned a wrong value"),
     ],

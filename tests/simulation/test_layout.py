@@ -15,7 +15,7 @@ POST = thing("post", "other", "cylinder", (0.04, 0.04, 0.06), (0.27, 0.1), RED)
 
 def scattered(rig, seed=0):
     things = [rig.thing("goal"), rig.thing("object")]
-    return scatter(rig, things, [things[1].name], [], np.random.default_rng(seed))
+    return scatter(rig, [[each] for each in things], [things[1].name], [], np.random.default_rng(seed))
 
 
 @given(st.integers(0, 2**32))

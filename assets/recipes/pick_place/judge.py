@@ -12,7 +12,7 @@ def judge(trace: Trace) -> bool:
 
     x, y, z = trace.offset(thing.name, goal.name)
     well_inside_edge = math.hypot(x / goal.size[0], y / goal.size[1]) < 0.3
-    if goal.kind == "dish":
+    if goal.kind in ("dish", "bin"):
         seated = z - thing.size[2] / 2 < goal.size[2] / 2 - 0.001  # its foot is below the rim
     else:
         seated = z > goal.size[2] / 2 and (thing.kind == "sphere" or thing.tilt < 0.1)

@@ -36,7 +36,7 @@ def near_misses(world: World) -> States:
     thing, goal = (world.find(name) for name in names(world))
     middle = world.resting_on(thing.name, goal.name)
     away = (goal.size[0] + thing.size[0]) / 2
-    misses = {
+    misses: States = {
         "beside the goal": {thing.name: shifted(Pose(goal.x, goal.y, thing.z, goal.yaw), away)},
         "the goal on the object": {goal.name: world.resting_on(goal.name, thing.name)},
         "the goal pushed aside": {
@@ -44,7 +44,7 @@ def near_misses(world: World) -> States:
             goal.name: shifted(Pose(goal.x, goal.y, goal.z, goal.yaw), 0.03),
         },
     }
-    if goal.kind != "dish":
+    if goal.kind not in ("dish", "bin"):
         misses["teetering on the edge"] = {thing.name: shifted(middle, 0.42 * goal.size[0])}
     return misses
 

@@ -23,7 +23,7 @@ from datafarm.rendering.skin import prop_mesh
 from datafarm.rendering.stage import Ground
 from datafarm.rig import Rig, Thing
 from datafarm.robots.robot import Robot, load_robot
-from datafarm.simulation.rollout import Prop, Rollout
+from datafarm.simulation.rollout import Rollout, props_of
 
 FRAMES = 40
 MOST_PIXELS = 1280 * 720
@@ -128,7 +128,7 @@ class Footage:
 def replay(rig: Rig, joints: Array, thing_poses: Array) -> Rollout:
     """Frames of the recording as a rollout, for a renderer to rebuild."""
     moves = np.array([thing.role != "other" for thing in rig.things])
-    props = tuple(Prop(name=t.name, shape=t.shape, colour=t.colour) for t in rig.things if t.role != "other")
+    props = props_of([thing for thing in rig.things if thing.role != "other"])
     return Rollout(0, rig.task, joints, joints, load_robot(rig.robot).link_poses(joints), props, thing_poses[:, moves])
 
 

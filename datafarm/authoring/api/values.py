@@ -1,0 +1,103 @@
+"""What passes between a recipe and the host."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+from pydantic import ConfigDict, Field, validate_call
+
+from datafarm.assembly import parents
+from datafarm.authoring.recipe import RecipeError
+from datafarm.geometry.poses import angles, inverse
+from datafarm.records import Array
+from datafarm.rig import Rig, Thing
+
+PARTS = ("robot", "surface", "obstacle")
+
+checked = validate_call(config=ConfigDict(allow_inf_nan=False))
+
+type Coordinate = Annotated[float, Field(ge=-3, le=3)]
+type Point = tuple[Coordinate, Coordinate, Coordinate]
+type Angle = Annotated[float, Field(ge=-20, le=20)]
+type Lean = Annotated[float, Field(ge=-1.6, le=1.6)]
+type Length = Annotated[float, Field(ge=0.003, le=0.6)]
+type Mass = Annotated[float, Field(ge=0.002, le=5)]
+type Friction = Annotated[float, Field(ge=0.05, le=1.5)]
+type Level = Annotated[int, Field(ge=0, le=255)]
+type Name = Annotated[str, Field(min_length=1, max_length=80)]
+type Kind = Literal["box", "cylinder", "sphere", "dish", "bin"]
+"""A cylinder stands on its end. A dish is a round plate, bowl or cup, and a bin a box with no top, with 4 mm walls."""
+type Sabotage = Literal["never_close", "let_go", "keep_hold", "wrong_object"]
+"""The expert's run with: the fingers open throughout; the fingers opened early in the first carry; no letting go at
+the end; `world.object` and `world.goal` exchanged. List those that must fail in this task. Doing nothing and stopping
+halfway are always tried as well."""
+
+
+class Pose(NamedTuple):
+    """A prop's centre. It is rolled about its x, pitched about y, and then turned about the vertical by `yaw`."""
+
+    x: Coordinate
+    y: Coordinate
+    z: Coordinate
+    yaw: Angle = 0.0
+    pitch: Angle = 0.0
+    roll: Angle = 0.0
+
+
+type States = dict[str, dict[str, Pose | float]]
+"""Under a few words that describe each state, what differs from the scene: by a prop's name its pose, or by a part's
+name its joint's value. The judge sees the scene's first frame, and then that state settling for a second, with the
+robot touching nothing."""
+
+
+class Body(NamedTuple):
+    """A prop at one moment."""
+
+    name: str
+    kind: Kind
+    size: tuple[float, float, float]
+    """Whole extents along its own axes."""
+    x: float
+    y: float
+    z: float
+    yaw: float
+    pitch: float
+    roll: float
+    tilt: float
+    """Of its own z from the vertical: 0 upright, pi/2 on its side, pi upside down."""
+    joint: float
+    """The value of the hinge or slide that it hangs on, or 0."""
+
+
+class Waypoint(NamedTuple):
+    """The very end of the fingers, halfway between them."""
+
+    x: Coordinate
+    y: Coordinate
+    z: Coordinate
+    yaw: Angle | None = None
+    """Of the line that the fingers close along, before they lean. With None, any will do."""
+    lean: Lean = 0.0
+    """Of the fingers from straight down, towards `lean_to`."""
+    lean_to: Angle | None = None
+    """A direction on the surface. With None it is away from the robot's base, the only line along which an arm of five
+    joints can lean."""
+
+
+def roles_of(rig: Rig) -> list[str | None]:
+    return [thing.name if thing else None for thing in (rig.thing("object"), rig.thing("goal"))]
+
+
+def index_of(props: Sequence[Thing], name: str) -> int:
+    names = [prop.name for prop in props]
+    if name not in names:
+        raise RecipeError(f"there is no prop {name[:80]!r} among {names}")
+    return names.index(name)
+
+
+def body_of(props: Sequence[Thing], poses: Array, name: str) -> Body:
+    index = index_of(props, name)
+    prop, placed, parent = props[index], poses[index], parents(props)[index]
+    joint = prop.mount.value_of(inverse(poses[parent]) @ placed) if prop.mount else 0.0
+    (x, y, z), tilt = placed[:3, 3].tolist(), float(np.arccos(np.clip(placed[2, 2], -1, 1)))
+    return Body(name, prop.shape.kind, prop.shape.size_m, x, y, z, *angles(placed), tilt, joint)

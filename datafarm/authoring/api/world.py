@@ -1,0 +1,103 @@
+"""The props, as a scene or an expert reads them."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from datafarm.assembly import envelope, family, parents, posed
+from datafarm.authoring.api.values import Angle, Body, Coordinate, Point, Pose, body_of, checked, index_of, roles_of
+from datafarm.authoring.recipe import RecipeError
+from datafarm.geometry.poses import transform, turned
+from datafarm.records import Array
+from datafarm.rig import Rig, Thing
+from datafarm.robots.robot import load_robot
+from datafarm.simulation import layout
+from datafarm.simulation.planner import axis_xy
+
+
+class World:
+    """The props as they are now. The rig's other things are obstacles that never move."""
+
+    object: str | None
+    """The name of what the recording carried."""
+    goal: str | None
+    """The name of what it was set down on or in."""
+    instruction: str
+    """The user's sentence."""
+    surface_z: float
+    base: tuple[float, float]
+    """Where the arm's first joint stands."""
+    area: tuple[float, float, float, float]
+    """The least x, least y, greatest x and greatest y of the surface. `objection` says which spots will do."""
+
+    def __init__(self, rig: Rig, instruction: str, props: Sequence[Thing], poses: Callable[[], Array]) -> None:
+        self.object, self.goal = roles_of(rig)
+        self.instruction, self.surface_z = instruction, rig.surface.height_m
+        self._rig, self._props, self._poses, self._region = rig, props, poses, layout.Region(rig)
+        self.base = tuple(axis_xy(load_robot(rig.robot)).tolist())
+        self.area = tuple(np.concatenate([self._region.low, self._region.high]).tolist())
+        self._known = {thing.name: thing for thing in rig.things if thing.role != "other"}
+        self._known |= {prop.name: prop for prop in props}
+        self._site: layout.Site | None = None
+
+    @checked
+    def find(self, name: str) -> Body:
+        if name in self._known and name not in [prop.name for prop in self._props]:
+            raise RecipeError(f"the {name} has not been placed. Until then, recorded() gives its size")
+        return body_of(self._props, self._poses(), name)
+
+    @checked
+    def recorded(self, name: str) -> Body:
+        """One of the rig's things, as it stood in the recording's first frame."""
+        return body_of(self._rig.things, np.array([thing.base_from_thing for thing in self._rig.things]), name)
+
+    @checked
+    def point(self, name: str, local: Point, joint: Angle | None = None) -> tuple[float, float, float]:
+        """Where a point in a prop's own frame is, or where it would be with the prop's joint at this value."""
+        index, poses = index_of(self._props, name), self._poses()
+        placed, mount = poses[index], self._props[index].mount
+        if joint is not None:
+            if not mount:
+                raise RecipeError(f"the {name} has no joint")
+            placed = poses[parents(self._props)[index]] @ mount.parent_from_part(joint)
+        x, y, z = transform(placed, np.array(local)).tolist()
+        return x, y, z
+
+    @checked
+    def resting_on(self, name: str, support: str) -> Pose:
+        """Where a prop would rest upright in the middle of another's top, or inside it if that is hollow."""
+        upper, lower, base = self._thing(name), self._thing(support), self.find(support)
+        height_m = upper.shape.size_m[2] / 2 if lower.flat else layout.resting_height_m(upper.shape, lower.shape)
+        return Pose(base.x, base.y, (self.surface_z if lower.flat else base.z) + height_m, base.yaw)
+
+    @checked
+    def standing(self, name: str, x: Coordinate, y: Coordinate, yaw: Angle = 0.0) -> Pose:
+        """The pose in which a prop rests on the surface there, the same way up as it was made or recorded."""
+        root = self._region.standing(self._family(name), np.array([x, y]), yaw)[0]
+        return Pose(*root.position, root.yaw, root.pitch, root.roll)
+
+    @checked
+    def objection(self, name: str, pose: Pose, graspable: bool = False) -> str:
+        """Why a prop could not stand there among the others, or "" if it could. Draw spots until one will do.
+
+        It must be on the surface, 15 mm from other things, in every fixed camera's picture, and in reach from above.
+        """
+        parts = posed(self._family(name), turned(pose[:3], *pose[3:]))
+        own = {part.name for part in parts}
+        there = [prop.at(at) for prop, at in zip(self._props, self._poses(), strict=True) if prop.name not in own]
+        if objection := self._region.objection(envelope(parts), there):
+            return objection
+        props = [*there, *parts]
+        if not self._site or [prop.name for prop in self._site.planner.scene.props] != [prop.name for prop in props]:
+            self._site = layout.Site(self._rig, props)
+        return self._site.arm_objection(there, parts, [name] * graspable, np.random.default_rng(0)) or ""
+
+    def _thing(self, name: str) -> Thing:
+        known = list(self._known.values())
+        return known[index_of(known, name)]
+
+    def _family(self, name: str) -> list[Thing]:
+        if mount := self._thing(name).mount:
+            raise RecipeError(f"the {name} is a part of the {mount.parent}, and goes where that goes")
+        parts = family(list(self._known.values()), name)
+        return posed(parts, parts[0].base_from_thing)

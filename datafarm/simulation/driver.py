@@ -1,0 +1,86 @@
+"""Turns paths of joints into one action a frame, at the recorded pace."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from datafarm.records import Array
+from datafarm.rig import Rig
+from datafarm.simulation.physics import Physics
+from datafarm.simulation.planner import Planner
+
+TOOL_SPEEDS_M_S = (0.03, 0.35)
+MAX_JOINT_SPEED_RAD_S = 1.8  # below a Panda's limit of 2.175
+JOINT_SPEED_PER_TOOL_SPEED = 7.0  # in reaches per second: a slow arm also turns its wrist slowly
+RAMPS_S = np.array([0.25, 0.45])  # to speed up and to slow down
+RAMPS_M = np.array([0.035, 0.07])  # a slow arm takes as long over them as it would to travel this far
+GRIPPING_S = (0.25, 2.0)
+
+
+class SkillFailure(Exception):
+    """The arm cannot do what was asked from where things are. It ends the rollout, as a failure."""
+
+
+def pace_m_s(rig: Rig) -> float:
+    """The recording's tool speed, unless that is a crawl or a dash."""
+    return float(np.clip(rig.motion.tool_speed_m_s, *TOOL_SPEEDS_M_S))
+
+
+class Driver:
+    def __init__(self, physics: Physics, planner: Planner, rng: np.random.Generator) -> None:
+        self._physics, self._planner, self._rng = physics, planner, rng
+        self._rig = physics.scene.rig
+        self.speed_m_s = pace_m_s(self._rig) * rng.uniform(0.95, 1.2)
+        self._joint_speed = min(JOINT_SPEED_PER_TOOL_SPEED * self.speed_m_s / planner.reach_m, MAX_JOINT_SPEED_RAD_S)
+
+    def travel(self, path: Array, correction: Callable[[], Array] | None = None, pace: float = 1.0) -> None:
+        self._give(self._timed(path, pace), correction)
+
+    def _timed(self, path: Array, pace: float) -> Array:
+        """One action a frame along the path, easing out of rest and into it."""
+        tools = np.array([self._planner.kinematics.tool(joints[:-1])[:3, 3] for joints in path])
+        steps = np.abs(np.diff(path, axis=0))
+        takes_s = [
+            np.linalg.norm(np.diff(tools, axis=0), axis=1) / (pace * self.speed_m_s),
+            steps[:, :-1].max(axis=1) / self._joint_speed,
+            steps[:, -1] / MAX_JOINT_SPEED_RAD_S,
+        ]
+        elapsed = np.append(0, np.cumsum(np.linalg.norm(takes_s, 4, axis=0)))
+        up_s, down_s = np.maximum(RAMPS_S, RAMPS_M / self.speed_m_s)
+        frames = int(np.ceil((elapsed[-1] + 0.35 * (up_s + down_s)) * self._rig.fps))
+        times = (np.arange(frames) + 0.5) / self._rig.fps
+        progress = np.cumsum(_eased(times / up_s + 0.15) * _eased(times[::-1] / down_s + 0.15))
+        return _resampled(path, elapsed, progress / progress[-1] * elapsed[-1])
+
+    def work_fingers(self, end: Array) -> None:
+        here = self._physics.target
+        if np.abs(end - here).max() < 1e-3:
+            return
+        speed = np.clip(abs(self._rig.motion.gripper_speed) * self._rng.uniform(0.9, 1.1), 1e-3, MAX_JOINT_SPEED_RAD_S)
+        frames = int(np.ceil(np.clip(abs(end[-1] - here[-1]) / speed, *GRIPPING_S) * self._rig.fps))
+        share = np.arange(1, frames + 1) / frames
+        self._give(here + np.outer((share + _eased(share)) / 2, end - here))
+
+    def _give(self, actions: Array, correction: Callable[[], Array] | None = None) -> None:
+        """`correction` is asked once, halfway, for a change to the last action, which is blended into the rest."""
+        half = min(max(len(actions) // 2, int(self._physics.lag_frames) + 2), len(actions) - 1)
+        for action in actions[:half]:
+            self._physics.step(action)
+        rest = actions[half:]
+        if correction:
+            rest = rest + np.outer(_eased(np.arange(1, len(rest) + 1) / len(rest) * 1.3), correction())
+            # The correction adds speed, so frames that it makes too fast are stretched.
+            path = np.vstack([self._physics.target, rest])
+            takes = np.maximum(np.abs(np.diff(path, axis=0)).max(axis=1) * self._rig.fps / MAX_JOINT_SPEED_RAD_S, 1)
+            elapsed = np.append(0, np.cumsum(takes))
+            rest = _resampled(path, elapsed, np.linspace(0, elapsed[-1], round(elapsed[-1]) + 1)[1:])
+        for action in np.clip(rest, *self._physics.scene.limits.T):
+            self._physics.step(action)
+
+
+def _resampled(path: Array, known: Array, wanted: Array) -> Array:
+    return np.column_stack([np.interp(wanted, known, joint) for joint in path.T])
+
+
+def _eased(share: Array) -> Array:
+    return np.asarray((1 - np.cos(np.pi * np.clip(share, 0, 1))) / 2)
