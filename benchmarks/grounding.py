@@ -14,7 +14,7 @@ from benchmarks.studio.stage import Prop
 from benchmarks.studio.truth import Truth
 from datafarm.errors import DataFarmError
 from datafarm.geometry.poses import inverse, transform
-from datafarm.rig import Rig, Thing
+from datafarm.rig import CAMERAS_FILE, Rig, Thing
 from datafarm.robots.robot import load_robot
 
 FINGERTIP_LIMIT_MM = 15
@@ -74,6 +74,7 @@ def _ground(folder: Path) -> None:
     from datafarm.recording.reader import read_recording
 
     (folder / "rig").mkdir(exist_ok=True)
+    (folder / "rig" / CAMERAS_FILE).unlink(missing_ok=True)
     started = time.perf_counter()
     recording = read_recording(str(folder / "recording"))
     ground(recording, Hints(), folder / "rig", run_gate, lambda step: print(step, file=sys.stderr))

@@ -118,4 +118,5 @@ def parse_request(options: Options) -> Request:
         if problem["type"] == "extra_forbidden" and len(problem["loc"]) == 1:
             keys = ", ".join(sorted([*Request.model_fields, "out"]))
             raise InputError(f"The request has an unknown key, {key}. The keys are {keys}.") from error
-        raise InputError(f"The request's {key} is wrong. {problem['msg']}.") from error
+        what = f"The request's {key}" if key else "The request"
+        raise InputError(f"{what} is wrong. {problem['msg'].removeprefix('Value error, ')}.") from error

@@ -14,13 +14,15 @@ from scipy.spatial.transform import Rotation
 from datafarm.geometry.camera import Camera
 from datafarm.geometry.poses import angles, inverse, pose, turned, upright
 from datafarm.geometry.shapes import Shape
-from datafarm.records import Array, Labelled, Record, Vector2, Vector3
+from datafarm.records import MEASURED, Array, Labelled, Record, Vector2, Vector3
 from datafarm.robots.units import JointMap
 
-RIG_FILE = "grounding.json"
+RIG_FILE, CAMERAS_FILE = "grounding.json", "cameras.npz"
 CAMERA_BUMP_RAD = np.radians(0.3)
 WRIST_BUMP_M = 0.0005
 JOINT_BUMP_RAD = np.radians(0.1)
+
+type Role = Literal["object", "goal", "prop", "other"]
 
 
 class Mount(Record):
@@ -72,7 +74,7 @@ class Thing(Labelled):
 
     name: str
     """Unique in the rig, such as `blue block`."""
-    role: Literal["object", "goal", "prop", "other"]
+    role: Role
     """The object was carried, and set down on or in the goal. A recipe places these and the props.
 
     Others stay where they are, and are kept clear of.
@@ -95,6 +97,11 @@ class Thing(Labelled):
     @property
     def base_from_thing(self) -> Array:
         return turned(self.position, self.yaw, self.pitch, self.roll)
+
+    @property
+    def described(self) -> bool:
+        """Whether the request gave its place, which is then rougher than a fitted one."""
+        return self.labels.get("position") == MEASURED
 
     def at(self, base_from_thing: Array) -> Self:
         turn = dict(zip(("yaw", "pitch", "roll"), angles(base_from_thing), strict=True))

@@ -28,8 +28,9 @@ def ground_rig(draft: Folder, request: Request, source: Source) -> None:
         return
     progress = session().progress
     progress(Step("Grounding"))
-    remove(draft.rig_folder)
-    draft.rig_folder.mkdir()
+    draft.rig_folder.mkdir(exist_ok=True)
+    for entry in set(draft.rig_folder.iterdir()) - {draft.cameras_file}:
+        remove(entry)
     session().pool.run(
         work.ground_rig,
         request,

@@ -64,7 +64,7 @@ def cast(rig: Rig, sentence: str, hints: Hints) -> Rig:
     _check_phrase(rig, placing.goal, goal, "goal", hints, own_text)
     _check_relation(placing, goal, own_text)
     roles = {moved.name: "object", goal.name: "goal"}
-    return rig.but(things=tuple(thing.but(role=roles.get(thing.name, "other")) for thing in rig.things))
+    return rig.but(things=tuple(thing.but(role=roles.get(thing.name, thing.role)) for thing in rig.things))
 
 
 def _check_unread(rig: Rig, instruction: str, hints: Hints, own_text: bool) -> None:
@@ -101,7 +101,7 @@ def _check_exchange(rig: Rig, placing: Placing, fit: Fit, own_text: bool) -> Non
 def _check_phrase(rig: Rig, phrase: Phrase, thing: Thing, role: str, hints: Hints, own_text: bool) -> None:
     said, fit = " ".join(phrase), _fit(phrase, thing, hints)
     for other in rig.things:
-        if other.role == "other" and _fit(phrase, other, hints) > max(fit, Fit.DIFFERS):
+        if other.role in ("prop", "other") and _fit(phrase, other, hints) > max(fit, Fit.DIFFERS):
             raise InputError(
                 f"{said!r} is not what the recording handles: it may be the {other.name}, which stays where it is. "
                 f"{_found(rig)} To make it the {role}, {_how_to_point(role, rig)}"
@@ -174,7 +174,7 @@ def _vouched_for(thing: Thing, instruction: str, hints: Hints) -> bool:
 
 
 def _found(rig: Rig) -> str:
-    roles = {"object": "carried", "goal": "the goal", "other": "not touched"}
+    roles = {"object": "carried", "goal": "the goal", "prop": "a prop", "other": "not touched"}
     return f"Found: {', '.join(f'{thing.name} ({roles[thing.role]})' for thing in rig.things) or 'nothing'}."
 
 

@@ -36,7 +36,7 @@ def run_trial(rig: Rig, recipe: Recipe, instruction: str, seed: int) -> Trial:
 def workspace(rig: Rig) -> tuple[Array, float]:
     """Grid points where the recording's object is free, in view and in reach from above, and their area in m²."""
     region, planner = Region(rig), Planner(Scene(rig, []))
-    parts = family(rig.things, (rig.thing("object") or rig.things[0]).name)
+    parts = family(rig.things, (rig.thing("object") or next(t for t in rig.things if t.role != "other")).name)
     pitch = (region.high - region.low) / GRID
     points = []
     for cell in np.ndindex(GRID, GRID):

@@ -10,16 +10,19 @@ import numpy as np
 from datafarm.admission.verdict import Gate
 from datafarm.errors import InputError
 from datafarm.grounding.arm import Arm
+from datafarm.grounding.camera_store import load_cameras, save_cameras
 from datafarm.grounding.cameras import Cameras, add_wrist, fit_fixed, watch
+from datafarm.grounding.described import coloured, described_things
 from datafarm.grounding.hints import Hints
 from datafarm.grounding.history import follow_things
 from datafarm.grounding.holds import Hold, find_holds, holding
 from datafarm.grounding.motion import fit_lag, measure_motion
 from datafarm.grounding.naming import FRICTION, list_guesses, name_things
 from datafarm.grounding.overlay import Overlay, write_guesses
-from datafarm.grounding.quality import measure_cameras, measure_things
+from datafarm.grounding.quality import measure_cameras, measure_grip, measure_surface, measure_things
 from datafarm.grounding.roles import Roles, assign_roles
 from datafarm.grounding.segmenter import load_segmenter
+from datafarm.grounding.sightings import Sightings
 from datafarm.grounding.solids import SURFACE
 from datafarm.grounding.solver import prior, solve
 from datafarm.grounding.surface import surface_outline
@@ -28,7 +31,7 @@ from datafarm.grounding.things import find_things, first_shots, pointed_blob, wo
 from datafarm.grounding.values import readings
 from datafarm.recording.episode import Recording
 from datafarm.records import FITTED, MEASURED, Vector2, assumed
-from datafarm.rig import Rig, Surface
+from datafarm.rig import CAMERAS_FILE, Rig, Surface, Thing
 from datafarm.robots.robot import load_robot
 
 type Progress = Callable[[str], None]
@@ -41,16 +44,15 @@ GOOD_SHAPE = 0.8
 
 def ground(recording: Recording, hints: Hints, folder: Path, gate: Gate, progress: Progress) -> Rig:
     """Write `grounding.json`, the sightings, an overlay video per camera and the picture of guesses into `folder`."""
-    arms = readings(load_robot(hints.robot or recording.robot_type), recording, hints.units)
-    fit_lag(arms[0], recording)
-    holds = find_holds(arms[0].robot, arms[0].link_poses(arms[0].uncorrected, np.arange(len(recording.state))))
     with ThreadPoolExecutor(2) as pool:
         pool.submit(load_segmenter)
-        cameras = ground_cameras(recording, arms, holds, hints, gate, progress, pool)
-        cameras, roles, outline = ground_things(recording, cameras, holds, hints, gate, progress)
-        rig = _rig(recording, cameras, roles, holds, outline, hints)
+        cameras = known_cameras(recording, hints, folder, gate, progress, needs_things=True)
+        holds = _holds(cameras.arm)
+        if hints.surface_height_m is not None:
+            cameras = replace(cameras, values=cameras.values | {SURFACE: np.array([hints.surface_height_m])})
+        cameras, things, sightings, outline = ground_things(recording, cameras, holds, hints, gate, progress)
+        rig = _rig(recording, cameras, things, holds, outline, hints)
         progress("drawing the overlays")
-        sightings = follow_things(cameras, roles, holds)
         (folder / "overlays").mkdir(parents=True, exist_ok=True)
         overlays = {view.key: Overlay(cameras, view, rig, sightings) for view in cameras.views}
         list(pool.map(lambda key: overlays[key].write_video(folder / "overlays" / f"{key}.mp4"), overlays))
@@ -58,6 +60,27 @@ def ground(recording: Recording, hints: Hints, folder: Path, gate: Gate, progres
     sightings.save(folder)
     rig.save(folder)
     return rig
+
+
+def known_cameras(
+    recording: Recording, hints: Hints, folder: Path, gate: Gate, progress: Progress, needs_things: bool = False
+) -> Cameras:
+    """Those that `folder` holds. If it holds none, they are found and kept there."""
+    arms = readings(load_robot(hints.robot or recording.robot_type), recording, hints.units)
+    fit_lag(arms[0], recording)
+    if needs_things and not (_holds(arms[0]) or hints.things or hints.object.at):
+        raise InputError(
+            "The gripper never carries anything and lets go of it in this recording, so the object cannot be found. "
+            "Point at it with object.at or describe it under `things` in a request.yaml, or let a --model do that."
+        )
+    if not (folder / CAMERAS_FILE).exists():
+        with ThreadPoolExecutor(2) as pool:
+            save_cameras(ground_cameras(recording, arms, _holds(arms[0]), hints, gate, progress, pool), folder)
+    return load_cameras(recording, folder)
+
+
+def _holds(arm: Arm) -> list[Hold]:
+    return find_holds(arm.robot, arm.link_poses(arm.uncorrected, np.arange(len(arm.state))))
 
 
 def ground_cameras(
@@ -93,19 +116,37 @@ def ground_cameras(
 
 def ground_things(
     recording: Recording, cameras: Cameras, holds: list[Hold], hints: Hints, gate: Gate, progress: Progress
-) -> tuple[Cameras, Roles, tuple[Vector2, ...]]:
+) -> tuple[Cameras, list[Thing], Sightings, tuple[Vector2, ...]]:
     progress("finding the objects")
     area = work_area(cameras, holds)
     shots = first_shots(cameras, holds, area)
     pointers = {"object": hints.object.at, "goal": hints.goal.at}
-    pointed = {role: pointed_blob(cameras, shots, role, at) for role, at in pointers.items() if at}
-    findings = find_things(cameras, shots, area, list(pointed.values()))
+    pointers |= {f"things.{index}": thing.at for index, thing in enumerate(hints.things)}
+    pointed = {key: pointed_blob(cameras, shots, key, at) for key, at in pointers.items() if at}
+    findings = find_things(cameras, shots, area, list(pointed.values()), described_things(hints, _height_m(cameras)))
     roles, values = assign_roles(findings, cameras.values, holds, area, hints, pointed, recording.task)
     progress("fitting cameras and objects together")
     cameras = _fit_together(replace(cameras, values=values), roles, holds, hints)
-    outline = hints.surface_outline or surface_outline(shots, roles, cameras.values, area)
-    gate("grounding_things", measure_things(cameras, roles, holds, work_area(cameras, holds), outline)).require()
-    return cameras, roles, outline
+    things, sightings = _things(cameras, roles, holds, hints)
+    outline = hints.surface_outline or surface_outline(shots, things, roles, _height_m(cameras), area)
+    if roles.handled:
+        gate("grounding_things", measure_things(cameras, roles.handled, things)).require()
+    for thing in (thing for thing in things if thing.role == "object" and holds):
+        pick = work_area(cameras, holds).pick
+        gate("grounding_grip", measure_grip(thing, holds[0], pick, _height_m(cameras))).require()
+    gate("grounding_surface", measure_surface(outline)).require()
+    return cameras, coloured(cameras, things, sightings), sightings, outline
+
+
+def _height_m(cameras: Cameras) -> float:
+    return float(cameras.values[SURFACE][0])
+
+
+def _things(cameras: Cameras, roles: Roles, holds: list[Hold], hints: Hints) -> tuple[list[Thing], Sightings]:
+    """The solids, in their order, and then what the request describes."""
+    things = [*name_things(roles, cameras.values, hints), *described_things(hints, _height_m(cameras))]
+    moved = [index for index, solid in enumerate(roles.solids) if solid.block in roles.moved]
+    return things, follow_things(cameras, things, moved, holds, hints)
 
 
 def _fit_together(cameras: Cameras, roles: Roles, holds: list[Hold], hints: Hints) -> Cameras:
@@ -117,14 +158,20 @@ def _fit_together(cameras: Cameras, roles: Roles, holds: list[Hold], hints: Hint
     cameras = cameras.refined(height_m, [], terms, free, [4])
     trusted = [solid not in roles.others or solid.overlap(cameras) > GOOD_SHAPE for solid in roles.solids]
     # What the gripper holds hides part of the rest.
-    usable = follow_things(cameras, roles, holds).exact & trusted & ~holding(holds, np.arange(len(arm.state)))[:, None]
-    usable[0, 0] = True
-    outlines = [ThingOutline(arm, view, roles.solids, usable) for view in cameras.views]
+    exact = _things(cameras, roles, holds, hints)[1].exact[:, : len(trusted)]
+    usable = exact & np.array(trusted, bool) & ~holding(holds, np.arange(len(arm.state)))[:, None]
+    usable[0, : len(roles.handled)] = True
+    outlines = [ThingOutline(arm, view, roles.solids, usable) for view in cameras.views if usable.any()]
     return cameras.refined(height_m, list(outlines), terms, free, [5, 3, 2])
 
 
 def _rig(
-    recording: Recording, cameras: Cameras, roles: Roles, holds: list[Hold], outline: tuple[Vector2, ...], hints: Hints
+    recording: Recording,
+    cameras: Cameras,
+    things: list[Thing],
+    holds: list[Hold],
+    outline: tuple[Vector2, ...],
+    hints: Hints,
 ) -> Rig:
     arm, values = cameras.arm, cameras.values
     motion, action_map = measure_motion(arm, values, recording, holds)
@@ -155,7 +202,7 @@ def _rig(
                 "friction": assumed(*FRICTION),
             },
         ),
-        things=name_things(roles, values, hints),
+        things=things,
         motion=motion,
         labels={"fps": MEASURED, "units": MEASURED if hints.units else FITTED},
     )

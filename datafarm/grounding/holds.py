@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import find_peaks
 
-from datafarm.errors import InputError
 from datafarm.records import Array
 from datafarm.robots.robot import Robot
 
@@ -23,7 +22,8 @@ class Hold:
 
 def holding(holds: list[Hold], rows: Array, margin: float = 0) -> Array:
     """Which of these rows fall in a hold, or within `margin` rows of one."""
-    return np.asarray(np.any([(hold.first - margin <= rows) & (rows <= hold.last + margin) for hold in holds], axis=0))
+    within = [(hold.first - margin <= rows) & (rows <= hold.last + margin) for hold in holds]
+    return np.asarray(np.any([np.zeros(len(rows)), *within], axis=0))
 
 
 def find_holds(robot: Robot, link_poses: Array) -> list[Hold]:
@@ -36,9 +36,4 @@ def find_holds(robot: Robot, link_poses: Array) -> list[Hold]:
         carried = np.linalg.norm(tool[first : last + 1] - tool[first], axis=1).max()
         if gap[row] > LEAST_GAP_M and carried > LEAST_CARRY_M and not (holds and holds[-1].first == first):
             holds.append(Hold(first, last, float(np.median(gap[first : last + 1]))))
-    if not holds:
-        raise InputError(
-            "The gripper never carries anything and lets go of it in this recording, so the object and the surface "
-            "cannot be found. Record the robot picking the object up and setting it down."
-        )
     return holds

@@ -59,14 +59,15 @@ def measure_motion(arm: Arm, values: Values, recording: Recording, holds: list[H
     closing = np.sign(gripper.closed - gripper.open)
     span = max(round(SPEED_SPAN_S * recording.fps), 1)
     tool = arm.robot.tool_poses(arm.link_poses(values, rows))[:, :3, 3]
+    finger_steps = np.abs(joints[span:, -1] - joints[:-span, -1])
     motion = Motion(
         start=tuple(joints[0]),
-        grasp=tuple(joints[holds[0].first]),
+        grasp=tuple(joints[holds[0].first if holds else tool[:, 2].argmin()]),
         tool_speed_m_s=_brisk(np.linalg.norm(tool[span:] - tool[:-span], axis=1)) * recording.fps / span,
         lag_s=lag_s,
         gripper_open=joints[(closing * joints[:, -1]).argmin(), -1],
-        gripper_speed=_brisk(np.abs(joints[span:, -1] - joints[:-span, -1])) * recording.fps / span,
-        squeeze=max(closing * (np.median(lead[held, -1]) - offset[-1]), 0),
+        gripper_speed=_brisk(finger_steps) * recording.fps / span if holds else abs(gripper.closed - gripper.open),
+        squeeze=max(closing * (np.median(lead[held, -1]) - offset[-1]), 0) if holds else 0,
         labels={name: MEASURED for name in Motion.model_fields if name != "labels"} | {"lag_s": FITTED},
     )
     order = columns(arm.robot, ACTION, recording.features[ACTION])

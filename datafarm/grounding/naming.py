@@ -1,17 +1,15 @@
 """From fitted solids to the rig's things, and the list of guesses that the user should check."""
 
-from typing import Literal
-
 import numpy as np
 
 from datafarm.colours import colour_name
 from datafarm.geometry.shapes import Shape
-from datafarm.grounding.hints import Hints, ThingHint
+from datafarm.grounding.hints import Hints, PropHint, ThingHint
 from datafarm.grounding.roles import Roles
 from datafarm.grounding.solids import Solid
 from datafarm.grounding.solver import Values
 from datafarm.records import FITTED, MEASURED, Label, assumed
-from datafarm.rig import Guess, Rig, Thing
+from datafarm.rig import Guess, Rig, Role, Thing
 
 DENSITY_KG_M3 = (300.0, 800.0)
 """From hollow plastic to hardwood."""
@@ -22,18 +20,19 @@ FRICTION = (0.5, 1.0)
 
 def name_things(roles: Roles, values: Values, hints: Hints) -> tuple[Thing, ...]:
     """In the order of `Roles.solids`."""
-    things = [_thing(roles.object, "object", values, hints.object)]
+    things = [_thing(roles.object, "object", values, hints.object)] if roles.object else []
     things += [_thing(roles.goal, "goal", values, hints.goal)] if roles.goal else []
+    things += [_thing(roles.props[hint.name], "prop", values, hint) for hint in hints.things if hint.at]
     things += [_thing(solid, "other", values, ThingHint()) for solid in roles.others]
-    names = [thing.name for thing in things]
-    repeats = [names[:index].count(name) for index, name in enumerate(names)]
+    names, taken = [thing.name for thing in things], [hint.name for hint in hints.things if not hint.at]
+    repeats = [(taken + names[:index]).count(name) for index, name in enumerate(names)]
     return tuple(t.but(name=f"{t.name} {n + 1}") if n else t for t, n in zip(things, repeats, strict=True))
 
 
-def _thing(solid: Solid, role: Literal["object", "goal", "other"], values: Values, hint: ThingHint) -> Thing:
+def _thing(solid: Solid, role: Role, values: Values, hint: ThingHint | PropHint) -> Thing:
     shape, pose = solid.shape(values), solid.pose(values)
     red, green, blue = solid.colour.round().astype(int).tolist()
-    mass = _mass_range(shape)
+    mass = mass_range(shape)
     labels: dict[str, Label] = {
         "shape": MEASURED if hint.size_m else FITTED,
         "position": FITTED,
@@ -59,7 +58,7 @@ def _thing(solid: Solid, role: Literal["object", "goal", "other"], values: Value
     )
 
 
-def _mass_range(shape: Shape) -> tuple[float, float]:
+def mass_range(shape: Shape) -> tuple[float, float]:
     x, y, z = shape.size_m
     if shape.kind == "dish":
         return DISH_KG_M2[0] * np.pi / 4 * x * y, DISH_KG_M2[1] * np.pi / 4 * x * y
@@ -79,14 +78,17 @@ def _noun(shape: Shape) -> str:
 def list_guesses(rig: Rig) -> tuple[Guess, ...]:
     guesses = [Guess(key="units", finding=f"The {rig.robot}'s joint values are in {rig.units}.")]
     carried, goal = rig.thing("object"), rig.thing("goal")
-    for thing in filter(None, (carried, goal)):
+    for thing in (thing for thing in rig.things if thing.role != "other"):
         size = " x ".join(f"{1000 * side:.0f}" for side in thing.shape.size_m)
+        if thing.role == "prop" or thing.described:
+            guesses.append(Guess(key="things", finding=f"The {thing.name} is a {thing.shape.kind} of {size} mm."))
+            continue
         guesses += [
             Guess(key=f"{thing.role}.at", finding=f"The {thing.role} is the {thing.name}."),
             Guess(key=f"{thing.role}.shape", finding=f"The {thing.name} is a {thing.shape.kind}."),
             Guess(key=f"{thing.role}.size_m", finding=f"The {thing.name} measures {size} mm."),
         ]
-    if goal is None:
+    if carried and not goal:
         guesses.append(Guess(key="goal.at", finding="There is no goal: the object was set down on the surface."))
     width, depth = 100 * np.ptp(rig.surface.outline, axis=0)
     others = ", ".join(thing.name for thing in rig.things if thing.role == "other") or "nothing"

@@ -18,7 +18,7 @@ from datafarm.robots.surface import gripper_mesh, robot_mesh
 
 SIDE_PX = 640
 ARM_INK, SURFACE_INK = (0, 255, 0), (255, 255, 255)
-ROLE_INKS = {"object": (0, 255, 255), "goal": (255, 0, 255), "other": (255, 160, 0)}
+ROLE_INKS = {"object": (0, 255, 255), "goal": (255, 0, 255), "prop": (255, 255, 0), "other": (255, 160, 0)}
 
 
 class Overlay:
@@ -62,7 +62,7 @@ class Overlay:
         _write(picture, self._view.key, np.array([6, 16]), SURFACE_INK)
         for thing in self._rig.things:
             top = np.add(thing.position, [0, 0, thing.shape.size_m[2] / 2])
-            if thing.role != "other" and shot.clearance_m(top) > 0:
+            if thing.role != "other" and not thing.mount and shot.clearance_m(top) > 0:
                 lift_px = 8 + max(thing.shape.size_m) / 2 / shot.metres_per_px(top)
                 _write(picture, f"{thing.role}: {thing.name}", shot.project(top) - [60, lift_px], ROLE_INKS[thing.role])
         return picture

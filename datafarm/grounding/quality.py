@@ -1,5 +1,7 @@
 """Measurements for the grounding gates."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -8,12 +10,11 @@ from datafarm.grounding.cameras import FRAMES, Cameras
 from datafarm.grounding.edges import EdgeFinder
 from datafarm.grounding.flow import Flow, FlowMatch
 from datafarm.grounding.holds import Hold
-from datafarm.grounding.roles import Roles
-from datafarm.grounding.solids import SURFACE
-from datafarm.grounding.things import WorkArea
+from datafarm.grounding.solids import SURFACE, Solid
 from datafarm.grounding.tracks import track_misses
 from datafarm.grounding.view import View
-from datafarm.records import Vector2
+from datafarm.records import Array, Vector2
+from datafarm.rig import Thing
 
 TRACK_MISS = 2.0
 """In `Footage.px`."""
@@ -46,21 +47,27 @@ def _motion_explained(cameras: Cameras, view: View, flow: Flow) -> float:
     return float((misses.mean(axis=1) < TRACK_MISS * view.footage.px).sum() / max(len(misses), 1))
 
 
-def measure_things(
-    cameras: Cameras, roles: Roles, holds: list[Hold], area: WorkArea, outline: tuple[Vector2, ...]
-) -> pd.DataFrame:
-    """A row each for the object and the goal."""
-    values, size = cameras.values, roles.object.size(cameras.values)
-    gap_m = holds[0].gap_m
-    x, y = np.transpose(outline)
-    shared = {
-        # The gripper may hold it across any side, or skewed.
-        "grip_misfit_m": max(size.min() - gap_m, gap_m - np.linalg.norm(size), 0),
-        "grip_above_object_m": area.pick[2] - values[SURFACE][0] - size[2],
-        "grip_above_surface_m": area.pick[2] - values[SURFACE][0],
-        "surface_area_m2": abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2,
-    }
-    solids = {"object": roles.object, "goal": roles.goal}
+def measure_things(cameras: Cameras, solids: list[Solid], things: Sequence[Thing]) -> pd.DataFrame:
+    """A row for each of these solids, which are the first of the things."""
     return pd.DataFrame(
-        {"thing": role, "mask_overlap": solid.overlap(cameras), **shared} for role, solid in solids.items() if solid
+        {"thing": thing.name, "mask_overlap": solid.overlap(cameras)}
+        for solid, thing in zip(solids, things, strict=False)
     )
+
+
+def measure_grip(thing: Thing, hold: Hold, pick: Array, surface_m: float) -> pd.DataFrame:
+    size = np.array(thing.shape.size_m)
+    row = {
+        "thing": thing.name,
+        # The gripper may hold it across any side, or skewed.
+        "grip_misfit_m": max(size.min() - hold.gap_m, hold.gap_m - np.linalg.norm(size), 0),
+        "grip_beside_object_m": np.linalg.norm((pick - thing.position)[:2]) - np.linalg.norm(size[:2]) / 2,
+        "grip_above_object_m": pick[2] - surface_m - size[2],
+        "grip_above_surface_m": pick[2] - surface_m,
+    }
+    return pd.DataFrame([row])
+
+
+def measure_surface(outline: tuple[Vector2, ...]) -> pd.DataFrame:
+    x, y = np.reshape(outline, (-1, 2)).T
+    return pd.DataFrame([{"surface_area_m2": abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2}])

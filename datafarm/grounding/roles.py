@@ -1,6 +1,7 @@
 """Which thing was carried, and which it was set on or in."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import cv2
@@ -9,7 +10,7 @@ import numpy as np
 from datafarm.errors import InputError
 from datafarm.grounding.blobs import LIGHTNESS_GAIN, Blob
 from datafarm.grounding.footage import evenly, lab
-from datafarm.grounding.hints import Hints, ThingHint
+from datafarm.grounding.hints import Hints, PropHint, ThingHint
 from datafarm.grounding.holds import Hold
 from datafarm.grounding.solids import Solid
 from datafarm.grounding.solver import Values
@@ -23,15 +24,21 @@ HOLLOW_WORDS = re.compile(r"\b(in|into|inside|plate|bowl|dish|cup)\b", re.IGNORE
 
 @dataclass(frozen=True)
 class Roles:
-    object: Solid
+    object: Solid | None
     goal: Solid | None
+    props: dict[str, Solid]
+    """Those of the request's `things` that it points at, by name."""
     others: tuple[Solid, ...]
     moved: frozenset[str]
     """The blocks of those that no longer stand where they did."""
 
     @property
+    def handled(self) -> list[Solid]:
+        return [*filter(None, (self.object, self.goal)), *self.props.values()]
+
+    @property
     def solids(self) -> list[Solid]:
-        return [self.object, *([self.goal] if self.goal else []), *self.others]
+        return [*self.handled, *self.others]
 
 
 def assign_roles(
@@ -45,7 +52,7 @@ def assign_roles(
 ) -> tuple[Roles, Values]:
     for finding in findings:
         values = values | finding.values(finding.solid)
-    moved = frozenset(finding.block for finding in findings if _moved(finding.solid, holds[-1].last))
+    moved = frozenset(finding.block for finding in findings if _moved(finding.solid, area.rows[1]))
     rise_m = area.place[2] - area.pick[2]
 
     def object_misfit(solid: Solid) -> float:
@@ -58,35 +65,46 @@ def assign_roles(
         beside = rise_m < 0.5 * solid.size(values)[2] and (distance > 0 or solid.kind == "sphere")
         return np.inf if beside else distance / (NUDGE_M if solid.block in moved else MISS_M)
 
-    def choose(role: str, misfits: list[float], among: list[Finding]) -> Finding | None:
-        if role in pointed:
-            blob = pointed[role]
-            return next((f for f in among if any(b.shot is blob.shot and b.overlap(blob) > 0.5 for b in f.blobs)), None)
-        return among[int(np.argmin(misfits))] if min(misfits, default=np.inf) <= 1 else None
+    def choose(role: str, misfit: Callable[[Solid], float] | None) -> Finding | None:
+        """Takes it from the rest."""
+        if blob := pointed.get(role):
+            found = [f for f in rest if any(b.shot is blob.shot and b.overlap(blob) > 0.5 for b in f.blobs)]
+            if not found:
+                raise InputError(f"{role}.at points at nothing that could be measured, or at a thing that is taken.")
+        else:
+            free = [finding for finding in rest if not any(blob in finding.blobs for blob in pointed.values())]
+            found = sorted((f for f in free if misfit(f.solid) <= 1), key=lambda f: misfit(f.solid)) if misfit else []
+        rest[:] = [finding for finding in rest if not (found and finding is found[0])]
+        return found[0] if found else None
 
-    rest = [finding for finding in findings if pointed.get("goal") not in finding.blobs]
-    carried = choose("object", [object_misfit(finding.solid) for finding in rest], rest)
-    if carried is None:
+    rest, guessing = list(findings), bool(holds) and not any(thing.carried for thing in hints.things)
+    carried = choose("object", object_misfit if guessing else None)
+    if carried is None and not hints.things:
         raise InputError(
             "The object that the gripper carried could not be found in the recording's first frames. Point at it "
             "with object.at in a request.yaml, or record again with it in plain view and clear of other things."
         )
-    rest = [finding for finding in findings if finding is not carried]
-    under = choose("goal", [goal_misfit(finding.solid) for finding in rest], rest)
+    under = choose("goal", goal_misfit if guessing and carried else None)
+    props = {
+        hint.name: _hinted(found.solid, hint)
+        for index, hint in enumerate(hints.things)
+        if (found := choose(f"things.{index}", None))
+    }
     goal = under.solid if under else None
     if under and goal and goal.kind == "cylinder":
         # An outline cannot show a hollow. The object sinking below the rim can, and so can the recording's words.
         sank = rise_m < 0.5 * goal.size(values)[2]
         goal = replace(goal, kind="dish") if sank or HOLLOW_WORDS.search(task) else goal
-    others = tuple(finding.solid for finding in rest if finding is not under)
-    roles = Roles(_hinted(carried.solid, hints.object), goal and _hinted(goal, hints.goal), others, moved)
+    others = tuple(finding.solid for finding in rest)
+    lifted = _hinted(carried.solid, hints.object) if carried else None
+    roles = Roles(lifted, goal and _hinted(goal, hints.goal), props, others, moved)
     by_block = {finding.block: finding for finding in findings}
     for solid in roles.solids:
         values = values | by_block[solid.block].values(solid)
     return roles, values
 
 
-def _hinted(solid: Solid, hint: ThingHint) -> Solid:
+def _hinted(solid: Solid, hint: ThingHint | PropHint) -> Solid:
     return replace(solid, kind=hint.shape or solid.kind, known_size=hint.size_m)
 
 

@@ -1,5 +1,6 @@
 """Single frames in which the things still stand untouched, for segmenting."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,6 +8,7 @@ import cv2
 import numpy as np
 
 from datafarm.geometry.camera import Camera
+from datafarm.geometry.mesh import join, shape_mesh
 from datafarm.geometry.poses import inverse, transform
 from datafarm.geometry.raster import rasterize
 from datafarm.grounding.cameras import Cameras
@@ -14,6 +16,7 @@ from datafarm.grounding.footage import evenly
 from datafarm.grounding.segmenter import Segmenter
 from datafarm.grounding.view import View
 from datafarm.records import Array
+from datafarm.rig import Thing
 from datafarm.robots.surface import gripper_mesh, robot_mesh
 
 SIDE_PX = 640
@@ -80,6 +83,15 @@ def take_shot(cameras: Cameras, view: View, frame: int) -> Shot:
     poses = view.camera_from_links(cameras.arm, cameras.values, np.array([frame]))[0]
     arm = rasterize(robot_mesh(robot) if view.fixed else gripper_mesh(robot), poses, camera).mask
     return Shot(view, frame, camera, inverse(poses[0]), arm)
+
+
+def seen_in(shot: Shot, things: Sequence[Thing], poses: Array | None = None) -> Array:
+    """The index of the thing that each pixel shows, or -1."""
+    if not things:
+        return np.full(shot.arm.shape, -1)
+    mesh = join([shape_mesh(thing.shape, index) for index, thing in enumerate(things)])
+    poses = np.array([thing.base_from_thing for thing in things]) if poses is None else poses
+    return rasterize(mesh, inverse(shot.base_from_camera) @ poses, shot.camera).bodies(mesh)
 
 
 def choose_shots(cameras: Cameras, view: View, targets: Array, last_rows: tuple[int, int]) -> list[Shot]:

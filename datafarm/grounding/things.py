@@ -11,10 +11,11 @@ from datafarm.grounding.cameras import Cameras
 from datafarm.grounding.candidates import Candidate, gather, unseen_in
 from datafarm.grounding.hints import Pointer
 from datafarm.grounding.holds import Hold
-from datafarm.grounding.shots import Shot, choose_shots, take_shot
+from datafarm.grounding.shots import Shot, choose_shots, seen_in, take_shot
 from datafarm.grounding.solids import SURFACE, Solid, fit_solid
 from datafarm.grounding.solver import Values
 from datafarm.records import Array
+from datafarm.rig import Thing
 
 KINDS: tuple[ShapeKind, ...] = ("box", "cylinder", "sphere", "dish")
 WORK_RADIUS = 0.3
@@ -27,8 +28,10 @@ FIRST_APPROACH = 0.75
 class WorkArea:
     pick: Array
     place: Array
-    """Where the tool was as the first hold began, and as the last one ended."""
+    """Where the tool was as the first hold began, and as the last one ended. With no hold, where it was lowest."""
     radius_m: float
+    rows: tuple[int, int]
+    """Of those two moments."""
 
     @property
     def targets(self) -> Array:
@@ -58,15 +61,15 @@ class Finding:
 
 
 def work_area(cameras: Cameras, holds: list[Hold]) -> WorkArea:
-    robot, rows = cameras.arm.robot, np.array([holds[0].first, holds[-1].last])
-    pick, place = robot.tool_poses(cameras.arm.link_poses(cameras.values, rows))[:, :3, 3]
-    return WorkArea(
-        pick, place, WORK_RADIUS * robot.description.reach_m + float(np.linalg.norm((pick - place)[:2])) / 2
-    )
+    arm = cameras.arm
+    tool = arm.robot.tool_poses(arm.link_poses(cameras.values, np.arange(len(arm.state))))[:, :3, 3]
+    first, last = (holds[0].first, holds[-1].last) if holds else (int(tool[:, 2].argmin()),) * 2
+    apart_m = float(np.linalg.norm((tool[first] - tool[last])[:2]))
+    return WorkArea(tool[first], tool[last], WORK_RADIUS * arm.robot.description.reach_m + apart_m / 2, (first, last))
 
 
 def first_shots(cameras: Cameras, holds: list[Hold], area: WorkArea) -> list[Shot]:
-    last_rows = int(FIRST_APPROACH * holds[0].first), holds[0].last
+    last_rows = (int(FIRST_APPROACH * holds[0].first), holds[0].last) if holds else (area.rows[0] // 4,) * 2
     return [shot for view in cameras.views for shot in choose_shots(cameras, view, area.targets, last_rows)]
 
 
@@ -85,13 +88,18 @@ def pointed_blob(cameras: Cameras, shots: list[Shot], role: str, pointer: Pointe
     return blob
 
 
-def find_things(cameras: Cameras, shots: list[Shot], area: WorkArea, pointed: list[Blob]) -> list[Finding]:
+def find_things(
+    cameras: Cameras, shots: list[Shot], area: WorkArea, pointed: list[Blob], described: list[Thing]
+) -> list[Finding]:
     height_m = cameras.values[SURFACE][0]
     found = [blob for shot in shots for blob in find_blobs(shot, area.targets, 1.2 * area.radius_m, height_m)]
     blobs = [*pointed, *(b for b in found if not any(b.shot is p.shot and b.overlap(p) > 0.5 for p in pointed))]
     for candidate in gather(blobs, height_m):
         again = (blob_at(shot, shot.project(candidate.centre), height_m) for shot in unseen_in(candidate, shots))
         blobs += [b for b in again if b and not any(b.shot is old.shot and b.overlap(old) > 0.5 for old in blobs)]
+
+    known = {shot: seen_in(shot, described) >= 0 for shot in {blob.shot for blob in blobs}}
+    blobs = [blob for blob in blobs if blob in pointed or known[blob.shot][blob.mask].mean() < 0.5]
 
     def believed(candidate: Candidate) -> bool:
         """A mask that other cameras should have matched, and did not, is a shadow or something off the surface."""

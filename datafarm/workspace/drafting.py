@@ -41,6 +41,9 @@ def _take_over_rig(workspace: Workspace, source: Source) -> None:
         if in_workspace:
             shutil.copytree(workspace.rig_folder, draft.root / "copy")
             (draft.root / "copy").rename(draft.rig_folder)
+        elif source.sees_as(workspace.source()) and workspace.cameras_file.exists():
+            draft.rig_folder.mkdir()
+            shutil.copy(workspace.cameras_file, draft.cameras_file)
     if kept := draft.source():
         write_record(draft.source_file, source.but(looks_rig_hash=kept.looks_rig_hash))
 

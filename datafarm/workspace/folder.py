@@ -6,7 +6,7 @@ from pathlib import Path
 from datafarm.errors import InputError
 from datafarm.grounding.hints import Hints
 from datafarm.records import Record
-from datafarm.rig import RIG_FILE, Rig
+from datafarm.rig import CAMERAS_FILE, RIG_FILE, Rig
 from datafarm.workspace.files import read_record
 
 
@@ -28,6 +28,11 @@ class Source(Record):
     hints: Hints
     looks_rig_hash: str | None = None
     """Of the rig that the looks were fitted to, once they are."""
+
+    def sees_as(self, other: "Source | None") -> bool:
+        """Whether the cameras that were found for one hold for the other."""
+        mine, theirs = (each and (each.recording_hash, each.hints.robot, each.hints.units) for each in (self, other))
+        return mine == theirs
 
     def grounds_as(self, other: "Source | None") -> bool:
         return other is not None and (self.recording_hash, self.hints) == (other.recording_hash, other.hints)
@@ -53,6 +58,7 @@ class Folder:
         self.plan_file = root / "plan.json"
         self.rig_folder = root / "rig"
         self.source_file = root / "rig/source.json"
+        self.cameras_file = root / "rig" / CAMERAS_FILE
         self.guesses_picture = root / "rig/guesses.png"
         self.recipe_folder = root / "recipe"
         self.certificate_file = root / "certificate.json"

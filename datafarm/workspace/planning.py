@@ -10,7 +10,7 @@ from datafarm.request import Options, Request, overlaid, parse_request, read_opt
 from datafarm.workspace.files import write_whole
 from datafarm.workspace.folder import Folder, Plan, Source
 
-OF_ONE_RECORDING = ("object", "goal", "surface_height_m", "surface_outline")
+OF_ONE_RECORDING = ("object", "goal", "things", "surface_height_m", "surface_outline")
 
 
 def merged_request(workspace: Folder, given: Options) -> Request:

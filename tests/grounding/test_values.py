@@ -83,8 +83,7 @@ def test_a_hold_is_a_carry_with_something_between_the_fingers():
     (hold,) = holds_of(DEMO)
     empty = DEMO.state.copy()
     empty[hold.first : hold.last + 1, -1] = 0
-    with pytest.raises(InputError, match="never carries anything"):
-        holds_of(replace(DEMO, state=empty))
+    assert not holds_of(replace(DEMO, state=empty))
 
 
 def test_the_solver_ignores_outliers_and_leaves_fixed_blocks_alone():

@@ -22,6 +22,7 @@ RIM, FOREIGN = 0.02, 40
 """Within this share of the picture's width from the arm's outline, a colour this unlike its part's is background."""
 HEADROOM = 2
 """Unlit colours can pass 255, so they are stored divided by this."""
+SHADING_LEVELS = 35
 FADE_TEXELS, MARKING_TEXELS = 3.0, 8.0
 
 
@@ -69,8 +70,9 @@ def painted(mesh: Mesh, views: Sequence[View], light: Light, finish: Finish, pro
     colours[~rough] = consensus(stack[:, ~rough], weights[:, ~rough])
     detail[covered] = HEADROOM * colours - plain
     known[covered] = np.where(rough, count > 0, np.minimum(count / 4, 1))
-    if props:  # they will be turned to other lights, so only their markings are kept
-        detail -= _smoothed(detail, known, MARKING_TEXELS)
+    if props:  # they will be turned to other lights, so shading goes, and only markings and other colours are kept
+        broad = _smoothed(detail, known, MARKING_TEXELS)
+        detail -= broad * np.clip(2 - np.abs(broad).max(axis=2, keepdims=True) / SHADING_LEVELS, 0, 1)
 
     detail = known[..., None] * detail + (1 - known[..., None]) * _smoothed(detail, known, FADE_TEXELS)
     detail[:2] = 0
