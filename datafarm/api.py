@@ -12,6 +12,9 @@ from datafarm.progress import Progress
 if TYPE_CHECKING:
     from datafarm.flows.commands import Goal
     from datafarm.reporting.summary import Summary
+    from datafarm.reporting.tries import Tries
+
+MAX_TRIES = 200
 
 
 def ground(request: str | Path | None = None, *, progress: Progress | None = None, **options: Any) -> "Summary":
@@ -33,9 +36,26 @@ def farm(work: str | Path, *, add: int | None = None, progress: Progress | None 
     """Bring the dataset in `work` to a total of `episodes`, or `add` to it. With neither, finish the last total."""
     if add is not None and (add < 1 or options.get("episodes") is not None):
         raise InputError("Give either --episodes, the total wanted, or --add with a number above 0.")
-    if not (Path(work).expanduser() / "request.yaml").exists():
-        raise InputError(f"{work} is not a workspace with a request.yaml. Make one with `datafarm adapt`.")
+    _require_workspace(work, "adapt")
     return _reach("dataset", None, options | {"out": work}, progress, add)
+
+
+def try_recipe(
+    work: str | Path, request: str | None = None, *, seeds: int = 5, progress: Progress | None = None, **options: Any
+) -> "Tries":
+    """Run the recipe in `work`, or the folder `recipe`, on development seeds. Only pictures are kept."""
+    if not 1 <= seeds <= MAX_TRIES:
+        raise InputError(f"--seeds must be from 1 to {MAX_TRIES}.")
+    _require_workspace(work, "ground")
+    from datafarm.flows.commands import try_out
+    from datafarm.request import given_options
+
+    return try_out(given_options(request, options | {"out": work}), seeds, progress or (lambda step: None))
+
+
+def _require_workspace(work: str | Path, maker: str) -> None:
+    if not (Path(work).expanduser() / "request.yaml").exists():
+        raise InputError(f"{work} is not a workspace with a request.yaml. Make one with `datafarm {maker}`.")
 
 
 def _reach(

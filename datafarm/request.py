@@ -5,11 +5,14 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, PositiveFloat, ValidationError
 
 from datafarm.errors import InputError
 from datafarm.grounding.hints import Hints
+from datafarm.records import Record
 
+AGENT = "agent"
+"""As a recipe's name: one that the model writes."""
 MAX_EPISODES = 100_000
 MAX_REQUEST_BYTES = 100_000
 PATH_KEYS = ("calibration", "out", "recipe")
@@ -18,6 +21,14 @@ type Renderer = Literal["photo", "sim"]
 type Options = dict[str, Any]
 # YAML reads `yes` as true, which would otherwise count as 1.
 Whole = Annotated[int, BeforeValidator(lambda value: str(value) if isinstance(value, bool) else value)]
+
+
+class Prices(Record):
+    """In dollars per million tokens. By default, the list prices of gpt-6-astra."""
+
+    input: NonNegativeFloat = 10
+    cached: NonNegativeFloat = 1
+    output: PositiveFloat = 50
 
 
 class Request(Hints):
@@ -35,6 +46,18 @@ class Request(Hints):
     """The first seed to try."""
     workers: Whole | None = Field(None, ge=1, le=512)
     """Without it, one for each core."""
+
+    model: str | None = Field(None, min_length=1, max_length=200)
+    """The model that writes a recipe if none fits. Without one, nothing is sent or spent."""
+    budget: float = Field(25, gt=0, le=10_000)
+    """The most that one run may spend, in dollars."""
+    prices: Prices = Prices()
+
+    def with_hints(self, hints: Hints) -> "Request":
+        given = {
+            key: value for key, value in self.model_dump(exclude_unset=True).items() if key not in Hints.model_fields
+        }
+        return Request.model_validate(given | hints.model_dump(exclude_defaults=True))
 
     @property
     def hints(self) -> Hints:
@@ -92,7 +115,7 @@ def anchored(options: Options, folder: Path) -> Options:
     """With paths made absolute. A recording or recipe that is no folder is a Hub id or a name, and stays as it is."""
     options = dict(options)
     for key in PATH_KEYS:
-        if isinstance(value := options.get(key), str | Path) and str(value):
+        if isinstance(value := options.get(key), str | Path) and str(value) and (key, value) != ("recipe", AGENT):
             path = folder / Path(value).expanduser()
             mistyped = len(Path(value).parts) > 1 and path.parent.is_dir()
             options[key] = str(path.resolve() if key == "out" or path.is_dir() or mistyped else value)

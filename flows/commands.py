@@ -1,5 +1,6 @@
 """A command from start to end: cheap checks, then the lock, the server and the workers around the flows."""
 
+import filecmp
 import shutil
 import threading
 from collections.abc import Callable, Iterator
@@ -9,24 +10,26 @@ from pathlib import Path
 from typing import Literal
 
 from datafarm.admission.recording import measure_recording
-from datafarm.authoring.matching import cast
-from datafarm.errors import DataFarmError, InputError
+from datafarm.authoring.recipe import load_recipe
+from datafarm.errors import DataFarmError, GateRefusal, InputError
 from datafarm.flows.server import connected, embedded_server
 from datafarm.grounding.values import readings
 from datafarm.progress import Progress, Step
 from datafarm.recording.episode import Recording
 from datafarm.reporting.summary import Summary, summarize
-from datafarm.request import Options, Request, parse_request
+from datafarm.reporting.tries import Tries
+from datafarm.request import AGENT, Options, Request, parse_request
 from datafarm.robots.robot import load_robot
 from datafarm.tasks import work
 from datafarm.tasks.pool import cores
 from datafarm.tasks.session import new_session
+from datafarm.workspace.agent_jobs import drop_if_unpaid, hand_over, open_job
 from datafarm.workspace.drafting import drafting
 from datafarm.workspace.files import remove, write_record
-from datafarm.workspace.folder import Source
+from datafarm.workspace.folder import Folder, Plan, Source
 from datafarm.workspace.generations import delivered, total_after
 from datafarm.workspace.job import Job
-from datafarm.workspace.planning import check_overrides, find_source, make_plan, merged_request, save_request
+from datafarm.workspace.planning import cast_for, check_overrides, find_source, make_plan, merged_request, save_request
 from datafarm.workspace.store import Store
 from datafarm.workspace.workspace import Workspace
 
@@ -46,6 +49,7 @@ def reach(goal: Goal, given: Options, progress: Progress, add: int | None = None
         source, recording = find_source(workspace, request, reread="calibration" in given)
         check_overrides(workspace, source, given)
         set_aside = command.ground(source, recording) if goal == "rig" else command.adapt(source, recording)
+        request = command.request
         if add is not None:
             request = parse_request(request.model_dump(exclude_unset=True) | {"episodes": total_after(workspace, add)})
         save_request(workspace, request, workspace)
@@ -55,6 +59,12 @@ def reach(goal: Goal, given: Options, progress: Progress, add: int | None = None
             command.farm(request)
             workspace.adding_file.unlink(missing_ok=True)
         return summarize(workspace, set_aside)
+
+
+def try_out(given: Options, seeds: int, progress: Progress) -> Tries:
+    workspace = Workspace(Path(given["out"]))
+    with workspace.held(), ExitStack() as stack:
+        return Command(workspace, merged_request(workspace, given), progress, stack).try_recipe(seeds)
 
 
 class Command:
@@ -77,39 +87,63 @@ class Command:
         with drafting(workspace, source) as draft:
             draft.certificate_file.unlink(missing_ok=True)
             ground(workspace.root, self.request, source)
-        if (plan := workspace.plan()) and workspace.recipe_folder.is_dir():  # it may hold the user's edits
+        if plan := workspace.plan():
             write_record(draft.plan_file, plan.but(hashes=None))
+        if workspace.recipe_folder.is_dir():  # it may hold the user's edits
             shutil.copytree(workspace.recipe_folder, draft.recipe_folder)
         save_request(workspace, self.request, draft)
         return self._commit(voids=workspace.rig_folder.exists())
 
     def adapt(self, source: Source, recording: Recording | None) -> Path | None:
-        workspace, request = self.workspace, self.request
-        grounded = source.grounds_as(workspace.source())
-        plan, recipe = make_plan(workspace, request, recording.task if recording else workspace.rig().task)
-        if grounded:
-            cast(workspace.rig(), plan.instruction, request.hints)
+        workspace, request, kept = self.workspace, self.request, self.workspace.source()
+        grounded, same_recording = (
+            source.grounds_as(kept),
+            kept is not None and kept.recording_hash == source.recording_hash,
+        )
+        plan, recipe = make_plan(
+            workspace, request, recording.task if recording else workspace.rig().task, same_recording
+        )
+        if recipe is None:
+            from datafarm.agent.model import require_endpoint
+
+            require_endpoint()
+        elif grounded:
+            cast_for(plan, workspace.rig(), request.hints)
             job = Job.resume(workspace, request) if self._same_instruction(plan.instruction) else None
             if job and job.recipe.hash == recipe.hash:
                 if (piloted := plan.but(hashes=job.hashes)) != job.plan:
                     write_record(workspace.plan_file, piloted)
                 self._note_place(source)
                 return None
-        else:
+        if not grounded:
             self._check(recording)
         self._start(work.load_simulation if grounded else work.load_grounding)
         from datafarm.flows.adapt import adapt
 
+        written = None
+        if recipe is None:
+            written = self._author(plan.instruction, source)
+            request, source, recipe = (
+                self.request,
+                source.but(hints=self.request.hints),
+                load_recipe(written.recipe_folder),
+            )
+            grounded = source.grounds_as(kept)
         with drafting(workspace, source) as draft:
+            if written:
+                hand_over(written, draft)
             write_record(draft.plan_file, plan)
             recipe.save(draft.recipe_folder)
             adapt(workspace.root, request, source)
         save_request(workspace, request, draft)
-        before, after = (kept.hashes if (kept := folder.plan()) else None for folder in (workspace, draft))
+        replaces = workspace.recipe_folder.is_dir() and bool(
+            filecmp.dircmp(workspace.recipe_folder, draft.recipe_folder).diff_files
+        )
+        before, after = (made_by.hashes if (made_by := folder.plan()) else None for folder in (workspace, draft))
         if before == after:  # a pilot that ran again has made nothing new
             remove(draft.episodes_folder)
             remove(draft.rejected_folder)
-        made = before is not None or workspace.episodes_folder.exists()
+        made = before is not None or workspace.episodes_folder.exists() or replaces
         return self._commit(voids=before != after and (made or (workspace.rig_folder.exists() and not grounded)))
 
     def farm(self, request: Request) -> None:
@@ -121,6 +155,42 @@ class Command:
         from datafarm.flows.farm import farm
 
         farm(workspace.root, request)
+
+    def try_recipe(self, seeds: int) -> Tries:
+        workspace, request, source = self.workspace, self.request, self.workspace.source()
+        if source is None or source.hints != request.hints:
+            raise InputError(f"{workspace.root} has no rig for its request.yaml. Run `datafarm ground` first.")
+        if not (request.recipe or workspace.recipe_folder.is_dir()):
+            raise InputError(f"There is no recipe in {workspace.recipe_folder}. Write one there, or give --recipe.")
+        earlier, rig = workspace.plan(), workspace.rig()
+        if request.recipe in (None, AGENT):
+            instruction, recipe = request.instruction or rig.task, load_recipe(workspace.recipe_folder)
+            plan = Plan(
+                instruction=instruction, recipe_origin=earlier.recipe_origin if earlier else "", recipe_origin_hash=""
+            )
+        else:
+            plan, named = make_plan(workspace, request, rig.task)
+            assert named is not None
+            recipe = named
+        rig = cast_for(plan, rig, request.hints)
+        self._start(work.load_simulation)
+        from datafarm.flows.trying import try_recipe
+
+        return try_recipe(workspace.root, request, source, rig, recipe, plan.instruction, seeds)
+
+    def _author(self, instruction: str, source: Source) -> Folder:
+        """The request takes on the hints that the scene's author gave."""
+        from datafarm.flows.author import author
+
+        self.workspace.create()
+        job = open_job(self.workspace, instruction, self.request, source)
+        try:
+            hints = author(self.workspace.root, job.root.name, instruction, self.request, source)
+        except (InputError, GateRefusal):
+            drop_if_unpaid(self.workspace)
+            raise
+        self.request = self.request.with_hints(hints)
+        return job
 
     def _same_instruction(self, instruction: str) -> bool:
         return (plan := self.workspace.plan()) is not None and plan.instruction == instruction

@@ -35,7 +35,8 @@ def attempt_episode(job: Job, seed: int) -> tuple[Path, Outcome]:
         verdicts.append(run_gate(gate, measurements, bounds))
         if not verdicts[-1].passed:
             break
-    instruction = Rollout.load(attempt / work.ROLLOUT_FILE).instruction  # the scene may word each seed's differently
+    rollout = attempt / work.ROLLOUT_FILE
+    instruction = Rollout.load(rollout).instruction if rollout.exists() else job.instruction  # as its scene worded it
     return attempt, Outcome(
         seed=seed, instruction=instruction, renderer=job.renderer, hashes=job.hashes, verdicts=tuple(verdicts)
     )

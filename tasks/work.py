@@ -11,6 +11,7 @@ import pandas as pd
 from datafarm.admission.verdict import Gate
 from datafarm.dataset.episode import save_rows
 from datafarm.dataset.layout import Layout
+from datafarm.errors import InputError
 from datafarm.recording.reader import read_recording
 from datafarm.request import Request
 from datafarm.simulation.rollout import Rollout
@@ -39,6 +40,12 @@ def ground_rig(request: Request, folder: Path, gate: Gate, progress: Callable[[s
     ground(read_recording(request.calibration, request.episode), request.hints, folder, gate, progress)
 
 
+def find_cameras(request: Request, folder: Path, gate: Gate) -> None:
+    from datafarm.grounding.ground import known_cameras
+
+    known_cameras(read_recording(request.calibration, request.episode), request.hints, folder, gate, lambda step: None)
+
+
 def fit_rig_looks(request: Request, folder: Path) -> None:
     from datafarm.rendering.fitting.fit import fit_looks
 
@@ -55,7 +62,10 @@ def simulate(job: "Job", seed: int, attempt: Path) -> pd.DataFrame:
     from datafarm.admission.rollout import measure_rollout
     from datafarm.authoring.attempt import roll_out
 
-    run = roll_out(job.rig, job.recipe, job.instruction, seed)
+    try:
+        run = roll_out(job.rig, job.recipe, job.instruction, seed)
+    except InputError as error:  # the recipe is certified, so this seed is a rare case that it does not handle
+        return pd.DataFrame([{"seed": seed, "failure": str(error), "completed": False}])
     run.rollout.save(attempt / ROLLOUT_FILE)
     return measure_rollout(job.rig, run)
 

@@ -8,7 +8,7 @@ from pydantic import StrictBool, StringConstraints
 
 from datafarm.authoring.api import Arm, Builder, Trace, World
 from datafarm.authoring.recipe import Recipe, RecipeError
-from datafarm.authoring.sandbox import RNG, call, expect
+from datafarm.authoring.sandbox import RNG, Journal, call, expect
 from datafarm.records import Array
 from datafarm.rig import Rig
 from datafarm.simulation.audit import Audit, audit
@@ -57,11 +57,20 @@ class Setting:
     def world(self, physics: Physics) -> World:
         return World(self.rig, self.instruction, self.layout.props, lambda: physics.base_from_props)
 
-    def run_expert(self, physics: Physics, world: World) -> str:
+    def run_expert(self, physics: Physics, world: World, journal: Journal | None = None) -> str:
         """Returns why a skill gave up, if one did."""
         try:
             robot = Arm(self.planner, self.skills(physics))
-            call(self.recipe, "expert.py", "expert", robot, world, seed=self.seed, returns=lambda _: None)
+            call(
+                self.recipe,
+                "expert.py",
+                "expert",
+                robot,
+                world,
+                seed=self.seed,
+                returns=lambda _: None,
+                journal=journal,
+            )
         except SkillFailure as failure:
             return str(failure)
         return ""
@@ -72,19 +81,21 @@ class Setting:
             physics.step(action)
         return physics
 
-    def judge(self, frames: list[Sample]) -> bool:
+    def judge(self, frames: list[Sample], journal: Journal | None = None) -> bool:
         truth = "(lambda trace: True if judge(trace) else False)"
-        return bool(call(self.recipe, "judge.py", truth, Trace(self.scene, frames), seed=self.seed, returns=ANSWER))
+        trace = Trace(self.scene, frames)
+        return bool(call(self.recipe, "judge.py", truth, trace, seed=self.seed, returns=ANSWER, journal=journal))
 
     def ask_scene(self, function: str, kind: Any) -> Any:
         """Call one of scene.py's functions of the world, as it is at the start."""
         return call(self.recipe, "scene.py", function, self.world(self.physics()), seed=self.seed, returns=expect(kind))
 
-    def conclude(self, physics: Physics, failure: str = "") -> Attempt:
+    def conclude(self, physics: Physics, failure: str = "", journal: Journal | None = None) -> Attempt:
         if not physics.actions:
             physics.step(physics.target)
         rollout = physics.rollout(self.seed, self.instruction)
-        return Attempt(rollout, self.judge(physics.frames[: len(rollout.action)]), failure, audit(physics))
+        judged = self.judge(physics.frames[: len(rollout.action)], journal)
+        return Attempt(rollout, judged, failure, audit(physics))
 
     def _rng(self, stream: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, 0x51A, stream])

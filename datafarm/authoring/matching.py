@@ -31,7 +31,7 @@ def match_recipe(sentence: str) -> str:
     raise InputError(
         f"No recipe fits {split_count(sentence)[0]!r}. The recipes are: {', '.join(built_in_recipes())}. "
         "pick_place takes a request to put one thing onto or into another, such as 'put the red block in the blue "
-        "bowl'. Reword the request, or name a recipe's folder of your own with --recipe."
+        "bowl'. Reword the request, name a --model to write a recipe, or give a folder of your own with --recipe."
     )
 
 
@@ -70,7 +70,7 @@ def cast(rig: Rig, sentence: str, hints: Hints) -> Rig:
 def _check_unread(rig: Rig, instruction: str, hints: Hints, own_text: bool) -> None:
     """For a sentence outside the grammar, whose recipe the user has chosen."""
     handled = [thing for thing in rig.things if thing.role != "other"]
-    if not own_text and not (handled and all(_vouched_for(thing, instruction, hints) for thing in handled)):
+    if not own_text and not any(_is_named(thing, instruction, hints) for thing in handled):
         raise InputError(
             f"{instruction!r} cannot be checked against the recording. {_found(rig)} Ask for the recording's own "
             f"task, {rig.task!r}, or {_how_to_point('object', rig)} Do the same for `goal`."
@@ -165,12 +165,14 @@ def _has_form(thing: Thing, form: Form) -> bool:
 
 
 def _hint(thing: Thing, hints: Hints) -> ThingHint:
-    return hints.object if thing.role == "object" else hints.goal
+    return {"object": hints.object, "goal": hints.goal}.get(thing.role, ThingHint())
 
 
-def _vouched_for(thing: Thing, instruction: str, hints: Hints) -> bool:
-    hint = _hint(thing, hints)
-    return set(words(hint.name)) <= set(words(instruction)) if hint.name else hint.at is not None
+def _is_named(thing: Thing, instruction: str, hints: Hints) -> bool:
+    """Or pointed at."""
+    said = set(words(instruction))
+    by_shape = any(_has_form(thing, form) for noun in said & NOUNS.keys() for form in NOUNS[noun])
+    return by_shape or bool(said & {*words(thing.name)[-1:]}) or _hint(thing, hints).at is not None
 
 
 def _found(rig: Rig) -> str:

@@ -18,34 +18,57 @@ LIMITS: monty.ResourceLimits = {
     "max_suspensions": 5000,
     "max_total_sleep_secs": 0,
 }
-MAX_PRINTED_BYTES = 2**20
+MAX_PRINTED_BYTES, KEPT_CHARACTERS = 2**20, 3000
 FROZEN_CLOCK = datetime.datetime(2000, 1, 1)
 RNG = object()
 """As an argument, stands for a seeded `random.Random` made inside the sandbox."""
 
 
+class Journal:
+    """Keeps what a call printed, and is told of each of its calls to the API once that has returned."""
+
+    def __init__(self) -> None:
+        self.printed: list[str] = []
+
+    def called(self, method: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        pass
+
+
 class _Host(monty.ClassInstance):
     """Lends an object of the API. An error in its methods is kept for the host, so that a recipe cannot survive it."""
 
-    def __init__(self, value: object, errors: list[tuple[str, Exception]]) -> None:
+    def __init__(self, value: object, errors: list[tuple[str, Exception]], journal: Journal) -> None:
         methods = [name for name in dir(type(value)) if not name.startswith("_")]
         super().__init__(value, eager_attrs="all", allowed_methods=methods)
-        self._errors = errors
+        self._errors, self._journal = errors, journal
 
     def call_method(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         try:
             if name not in (self.allowed_methods or ()):
                 raise RecipeError(f"there is no such method. Use one of {sorted(self.allowed_methods or ())}")
-            return super().call_method(name, args, kwargs)
+            result = super().call_method(name, args, kwargs)
         except Exception as error:
             self._errors.append((name, error))
             raise
+        self._journal.called(name, args, kwargs)
+        return result
 
 
-def call[T](recipe: Recipe, file: str, function: str, *arguments: object, seed: int, returns: Callable[[Any], T]) -> T:
+def call[T](
+    recipe: Recipe,
+    file: str,
+    function: str,
+    *arguments: object,
+    seed: int,
+    returns: Callable[[Any], T],
+    journal: Journal | None = None,
+) -> T:
     """Call a function of one file, in a fresh interpreter. `returns` checks the answer: see `expect`."""
     errors: list[tuple[str, Exception]] = []
-    inputs = {f"_argument_{at}": _Host(value, errors) for at, value in enumerate(arguments) if value is not RNG}
+    journal, place = journal or Journal(), file
+    inputs = {
+        f"_argument_{at}": _Host(value, errors, journal) for at, value in enumerate(arguments) if value is not RNG
+    }
     names = [f"_Random({seed})" if value is RNG else f"_argument_{at}" for at, value in enumerate(arguments)]
     printed = monty.CollectString(MAX_PRINTED_BYTES)
     policy: monty.OSPolicy = {"datetime": FROZEN_CLOCK, "random_start": {"seed": seed}}
@@ -59,11 +82,14 @@ def call[T](recipe: Recipe, file: str, function: str, *arguments: object, seed: 
             while not errors and not isinstance(step, monty.MontyComplete):
                 step = step.resume_auto()
     except monty.MontyError as error:
+        place = _place(file, error)
         if not errors:
-            raise RecipeError(f"{_place(file, error)}: {_problem(error)}. Mend the recipe.") from None
+            raise RecipeError(f"{place}: {_problem(error)}. Mend the recipe.") from None
+    finally:
+        journal.printed += [printed.output[-KEPT_CHARACTERS:].strip()] * bool(printed.output)
     for method, cause in errors:
         if isinstance(cause, RecipeError | ValidationError):
-            raise RecipeError(f"{file} called {method}() wrongly: {_problem(cause)}. Mend the recipe.") from None
+            raise RecipeError(f"{place} called {method}() wrongly: {_problem(cause)}. Mend the recipe.") from None
         raise cause
     assert isinstance(step, monty.MontyComplete)
     try:

@@ -42,6 +42,14 @@ class Round(Record):
     causes: tuple[str, ...]
 
 
+class Review(Record):
+    """A model that wrote none of the recipe saw the request done in pictures of these passing trials."""
+
+    model: str
+    seeds: tuple[int, ...]
+    finding: str
+
+
 class Certificate(Record):
     subject: Subject
     successes: int
@@ -53,6 +61,8 @@ class Certificate(Record):
     workspace_m2: float
     rounds: tuple[Round, ...]
     checks: tuple[Check, ...]
+    review: Review | None = None
+    """Of a recipe that the agent wrote."""
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -72,8 +82,10 @@ def unseen_seeds(subject: Subject, ledger: Path) -> list[int]:
     return list(range(first, first + TRIALS))
 
 
-def sign(rig: Rig, subject: Subject, checks: list[Check], trials: list[Trial], gate: Gate, ledger: Path) -> Certificate:
-    """Enter this round in the ledger, then pass the pooled evidence through the gate. A refusal is raised.
+def weigh(
+    rig: Rig, subject: Subject, checks: list[Check], trials: list[Trial], gate: Gate, ledger: Path
+) -> Certificate:
+    """This round's evidence, pooled with the ledger's. It is no certificate until `require` passes it.
 
     A trial is a success only if it passes the rollout gate, which includes the judge and the audit.
     """
@@ -87,11 +99,9 @@ def sign(rig: Rig, subject: Subject, checks: list[Check], trials: list[Trial], g
     causes = (*verdict.causes, *(f"{failure} ({count} times)" for failure, count in gave_up.most_common(FAULTS_SHOWN)))
     latest = Round(successes=len(passed), trials=len(trials), failed_seeds=tuple(sorted(failed)), causes=causes)
     rounds = (*_rounds(subject, ledger), latest)
-    _write(ledger / subject.key / f"{len(rounds):04}.json", latest)
-
     successes, total = sum(each.successes for each in rounds), sum(each.trials for each in rounds)
-    share, area_m2 = coverage(rig, passed)
-    certificate = Certificate(
+    share, area_m2 = coverage(rig, [trial.starts for trial in passed])
+    return Certificate(
         subject=subject,
         successes=successes,
         trials=total,
@@ -101,11 +111,26 @@ def sign(rig: Rig, subject: Subject, checks: list[Check], trials: list[Trial], g
         rounds=rounds,
         checks=tuple(checks),
     )
+
+
+def enter(certificate: Certificate, ledger: Path) -> None:
+    _write(ledger / certificate.subject.key / f"{len(certificate.rounds):04}.json", certificate.rounds[-1])
+
+
+def require(certificate: Certificate, gate: Gate) -> None:
     if not (verdict := gate("certificate", measure_certificate(certificate))).passed:
-        faults = list(dict.fromkeys(f"{check.name}: {check.fault}." for check in checks if check.fault))
-        score = f"The expert succeeded in {successes} of {total} trials. " + "".join(f"{cause}. " for cause in causes)
-        lines = ["The certificate gate refused:", *verdict.reasons, *faults[:FAULTS_SHOWN], score.strip()]
-        raise GateRefusal("\n- ".join(lines))
+        faults = list(dict.fromkeys(f"{check.name}: {check.fault}." for check in certificate.checks if check.fault))
+        score = f"The expert succeeded in {certificate.successes} of {certificate.trials} trials."
+        score = " ".join([score, *(f"{cause}." for cause in certificate.rounds[-1].causes)])
+        raise GateRefusal(
+            "\n- ".join(["The certificate gate refused:", *verdict.reasons, *faults[:FAULTS_SHOWN], score])
+        )
+
+
+def sign(rig: Rig, subject: Subject, checks: list[Check], trials: list[Trial], gate: Gate, ledger: Path) -> Certificate:
+    certificate = weigh(rig, subject, checks, trials, gate, ledger)
+    enter(certificate, ledger)
+    require(certificate, gate)
     return certificate
 
 

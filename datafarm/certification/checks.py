@@ -7,9 +7,11 @@ import numpy as np
 from pydantic import Field
 
 from datafarm.assembly import family, posed
+from datafarm.authoring.account import account
 from datafarm.authoring.api import Pose, Sabotage, States
 from datafarm.authoring.attempt import Setting
 from datafarm.authoring.recipe import Recipe, RecipeError
+from datafarm.authoring.sandbox import Journal
 from datafarm.certification.probes import asset_faults, skill_faults
 from datafarm.certification.sabotage import ALWAYS, sabotaged
 from datafarm.geometry.poses import turned
@@ -33,6 +35,8 @@ class Check(Record):
     seed: int
     fault: str
     """Empty if it passed."""
+    evidence: str = ""
+    """Of what the judge was shown, if it was wrong."""
 
 
 def run_checks(rig: Rig, recipe: Recipe, instruction: str) -> list[Check]:
@@ -45,30 +49,42 @@ def run_checks(rig: Rig, recipe: Recipe, instruction: str) -> list[Check]:
             runs.append((setting, physics))
         if len(runs) == LAYOUTS:
             break
-    return [
-        Check(kind=kind, name=name, seed=setting.seed, fault=fault)
-        for setting, physics in runs or [(setting, None)]
-        for kind, name, fault in _check(setting, physics)
-    ]
+    return [check for setting, physics in runs or [(setting, None)] for check in _checks(setting, physics)]
 
 
-def _check(setting: Setting, success: Physics | None) -> Iterator[tuple[Kind, str, str]]:
+def _checks(setting: Setting, success: Physics | None) -> Iterator[Check]:
     for name, fault in asset_faults(setting):
-        yield "asset", name, fault
+        yield Check(kind="asset", name=name, seed=setting.seed, fault=fault)
     for name, fault in skill_faults(setting):
-        yield "skill", name, fault
-    states = Annotated[States, Field(max_length=MAX_STATES)]
-    for name, poses in setting.ask_scene("goal_states", states).items():
-        yield "goal_state", name, "" if setting.judge(_posed(setting, poses)) else "the judge rejects it"
-    for name, poses in setting.ask_scene("near_misses", states).items():
-        yield "near_miss", name, "the judge accepts it" if setting.judge(_posed(setting, poses)) else ""
+        yield Check(kind="skill", name=name, seed=setting.seed, fault=fault)
+    yield from state_checks(setting)
     sabotages = setting.ask_scene("sabotages", list[Sabotage])
     if success:
-        replayed = setting.replay(np.array(success.actions))
-        yield "skill", "replay", "" if setting.judge(_shown(replayed)) else "the actions alone do not do the task"
+        done = setting.judge(_shown(setting.replay(np.array(success.actions))))
+        yield Check(kind="skill", name="replay", seed=setting.seed, fault="the actions alone fail" * (not done))
         for name in dict.fromkeys([*ALWAYS, *sabotages]):
-            accepted = setting.judge(_shown(sabotaged(name, setting, success)))
-            yield "sabotage", name, "the judge accepts it" if accepted else ""
+            yield _judged(setting, "sabotage", name, _shown(sabotaged(name, setting, success)))
+
+
+def state_checks(setting: Setting) -> Iterator[Check]:
+    for kind, name, frames in posed_states(setting):
+        yield _judged(setting, kind, name, frames)
+
+
+def posed_states(setting: Setting) -> Iterator[tuple[Kind, str, list[Sample]]]:
+    functions: dict[Kind, str] = {"goal_state": "goal_states", "near_miss": "near_misses"}
+    for kind, function in functions.items():
+        for name, state in setting.ask_scene(function, Annotated[States, Field(max_length=MAX_STATES)]).items():
+            yield kind, name, _posed(setting, state)
+
+
+def _judged(setting: Setting, kind: Kind, name: str, frames: list[Sample]) -> Check:
+    accepted = setting.judge(frames, journal := Journal())
+    if accepted == (kind == "goal_state"):
+        return Check(kind=kind, name=name, seed=setting.seed, fault="")
+    evidence = "\n".join([account(setting.scene, frames), *(f"The judge printed: {text}" for text in journal.printed)])
+    fault = f"the judge {'accepts' if accepted else 'rejects'} it"
+    return Check(kind=kind, name=name, seed=setting.seed, fault=fault, evidence=evidence)
 
 
 def _posed(setting: Setting, state: dict[str, Pose | float]) -> list[Sample]:

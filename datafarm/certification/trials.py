@@ -11,9 +11,11 @@ from datafarm.records import Array, Record, Vector2
 from datafarm.rig import Rig
 from datafarm.simulation.layout import Region
 from datafarm.simulation.planner import Planner
+from datafarm.simulation.rollout import Rollout
 from datafarm.simulation.scene import Scene
 
 GRID = 24
+LEAST_SPREAD_M = 0.02
 PATCHES = 20  # a start covers a disc of one part in this many of the workspace
 
 
@@ -28,9 +30,13 @@ class Trial(Record):
 
 def run_trial(rig: Rig, recipe: Recipe, instruction: str, seed: int) -> Trial:
     attempt = roll_out(rig, recipe, instruction, seed)
-    rollout = attempt.rollout
-    starts = {prop.name: tuple(first[:2, 3]) for prop, first in zip(rollout.props, rollout.prop_poses[0], strict=True)}
-    return Trial(seed=seed, failure=attempt.failure, measurements=measurements(rig, attempt), starts=starts)
+    return trial_of(attempt.rollout, attempt.failure, measurements(rig, attempt))
+
+
+def trial_of(rollout: Rollout, failure: str, measured: dict[str, float]) -> Trial:
+    first = zip(rollout.props, rollout.prop_poses[0], strict=True)
+    starts = {prop.name: tuple(placed[:2, 3]) for prop, placed in first if prop.whole is None}
+    return Trial(seed=rollout.seed, failure=failure, measurements=measured, starts=starts)
 
 
 def workspace(rig: Rig) -> tuple[Array, float]:
@@ -46,11 +52,12 @@ def workspace(rig: Rig) -> tuple[Array, float]:
     return np.array(points).reshape(-1, 2), len(points) * float(pitch.prod())
 
 
-def coverage(rig: Rig, trials: list[Trial]) -> tuple[float, float]:
+def coverage(rig: Rig, layouts: list[dict[str, Vector2]]) -> tuple[float, float]:
     """The share of the workspace that lies near a start of the most widely spread prop, and the workspace's area."""
     points, area_m2 = workspace(rig)
     radius_m, shares = np.sqrt(area_m2 / PATCHES / np.pi), [0.0]
-    for name in {name for trial in trials for name in trial.starts} if len(points) else ():
-        starts = [trial.starts[name] for trial in trials if name in trial.starts]
-        shares.append(float((cdist(points, starts).min(axis=1) <= radius_m).mean()))
+    for name in {name for layout in layouts for name in layout} if len(points) else ():
+        starts = np.array([layout[name] for layout in layouts if name in layout])
+        if np.ptp(starts, axis=0).max() >= LEAST_SPREAD_M:
+            shares.append(float((cdist(points, starts).min(axis=1) <= radius_m).mean()))
     return max(shares), area_m2

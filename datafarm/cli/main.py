@@ -27,7 +27,7 @@ app = App(
 Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object on stdout.")]
 Episodes = Annotated[int | None, Parameter(help="The total wanted (10 at first). Running again resumes.")]
 Recipe = Annotated[
-    str | None, Parameter(help="A built-in recipe, or a recipe's folder. By default, the one that fits.")
+    str | None, Parameter(help="A built-in recipe, a recipe's folder, or agent. By default, the one that fits.")
 ]
 Sentence = Annotated[
     str | None,
@@ -62,6 +62,15 @@ class FarmOptions:
     """Worker processes. By default, one for each core."""
 
 
+@Parameter(name="*")
+@dataclass(kw_only=True)
+class AgentOptions:
+    model: str | None = None
+    """The model that writes a recipe if none fits, such as gpt-6-astra. Frames of the recording are sent to it."""
+    budget: float | None = None
+    """The most that this run may spend on the model, in dollars (25 by default)."""
+
+
 @app.command(sort_key=0)
 def demo(
     *,
@@ -85,11 +94,12 @@ def run(
     *,
     rig: RigOptions | None = None,
     recipe: Recipe = None,
+    agent: AgentOptions | None = None,
     farming: FarmOptions | None = None,
     as_json: Json = False,
 ) -> None:
     """Adapt, then farm: from a recording to a dataset."""
-    _perform(datafarm.run, request, as_json, recipe=recipe, **_options(rig), **_options(farming))
+    _perform(datafarm.run, request, as_json, recipe=recipe, **_options(rig), **_options(agent), **_options(farming))
 
 
 @app.command(sort_key=2)
@@ -100,10 +110,16 @@ def ground(*, rig: RigOptions | None = None, as_json: Json = False) -> None:
 
 @app.command(sort_key=3)
 def adapt(
-    request: Sentence = None, /, *, rig: RigOptions | None = None, recipe: Recipe = None, as_json: Json = False
+    request: Sentence = None,
+    /,
+    *,
+    rig: RigOptions | None = None,
+    recipe: Recipe = None,
+    agent: AgentOptions | None = None,
+    as_json: Json = False,
 ) -> None:
     """Ground the rig, certify a recipe on it, and pass a small pilot through every gate."""
-    _perform(datafarm.adapt, request, as_json, recipe=recipe, **_options(rig))
+    _perform(datafarm.adapt, request, as_json, recipe=recipe, **_options(rig), **_options(agent))
 
 
 @app.command(sort_key=4)
@@ -119,7 +135,21 @@ def farm(
     _perform(datafarm.farm, work, as_json, add=add, **_options(farming))
 
 
-def _options(group: RigOptions | FarmOptions | None) -> dict[str, Any]:
+@app.command(name="try", sort_key=5)
+def try_recipe(
+    work: Annotated[str, Parameter(help="A workspace that has been grounded.")],
+    request: Annotated[str | None, Parameter(help="The task as a sentence. By default, the workspace's.")] = None,
+    /,
+    *,
+    recipe: Annotated[str | None, Parameter(help="A recipe's folder. By default, WORK/recipe.")] = None,
+    seeds: Annotated[int, Parameter(help="How many development seeds to run (5 by default).")] = 5,
+    as_json: Json = False,
+) -> None:
+    """Run a recipe on development seeds, with pictures and the checks of its judge."""
+    _perform(datafarm.try_recipe, work, as_json, request=request, recipe=recipe, seeds=seeds)
+
+
+def _options(group: RigOptions | AgentOptions | FarmOptions | None) -> dict[str, Any]:
     return asdict(group) if group else {}
 
 

@@ -11,6 +11,7 @@ from datafarm.rig import Guess
 from datafarm.workspace.files import read_record
 from datafarm.workspace.folder import Folder
 from datafarm.workspace.generations import delivered
+from datafarm.workspace.spending import Ledger, Spent
 from datafarm.workspace.store import Store
 
 
@@ -28,6 +29,8 @@ class Summary(Record):
     """The recording's features that the dataset does not have."""
     instruction: str | None
     certificate: Score | None
+    spent: dict[str, Spent]
+    """On models, by role, over the workspace's life."""
     admitted: int
     rejected: int
     rejections: dict[str, int]
@@ -56,6 +59,9 @@ class Summary(Record):
                 f"Certificate: {score.successes} of {score.trials} trials, lower bound {score.lower_bound:.2f}"
             )
             lines.append(f"Attempts: {self.admitted} admitted, {self.rejected} rejected")
+        if self.spent:
+            roles = ", ".join(f"{role} ${spent.usd:.2f}" for role, spent in self.spent.items())
+            lines.append(f"Spent on models: ${sum(spent.usd for spent in self.spent.values()):.2f} ({roles})")
         if self.left_out:
             lines.append(f"Features left out: {', '.join(self.left_out)}")
         if self.still_values:
@@ -79,6 +85,7 @@ def summarize(folder: Folder, set_aside: Path | None = None) -> Summary:
         left_out=rig.left_out,
         instruction=plan.instruction if plan else None,
         certificate=Score(**certificate.model_dump(include=set(Score.model_fields))) if certificate else None,
+        spent=Ledger.load(folder.spending_file).by_role(),
         admitted=len(store.admitted_seeds()),
         rejected=len(verdicts),
         rejections=dict(causes.most_common()),

@@ -2,7 +2,6 @@
 
 from typing import Self
 
-from datafarm.authoring.matching import cast
 from datafarm.authoring.recipe import load_recipe
 from datafarm.certification.certificate import Certificate, subject_of
 from datafarm.errors import InputError
@@ -10,6 +9,7 @@ from datafarm.rendering.contract import Contract, draft_contract
 from datafarm.request import Request
 from datafarm.workspace.files import read_record
 from datafarm.workspace.folder import Folder, Hashes
+from datafarm.workspace.planning import cast_for
 
 
 class Cast:
@@ -21,7 +21,7 @@ class Cast:
         self.folder = folder
         self.plan = plan
         self.instruction = plan.instruction
-        self.rig = cast(folder.rig(), plan.instruction, request.hints)
+        self.rig = cast_for(plan, folder.rig(), request.hints)
         self.recipe = load_recipe(folder.recipe_folder)
         self.subject = subject_of(self.rig, self.recipe, self.instruction)
 

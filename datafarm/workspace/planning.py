@@ -1,15 +1,23 @@
 """What a command comes to in a workspace. These are the cheap checks: nothing here writes."""
 
-from datafarm.authoring.matching import check_recipe, match_recipe, split_count
+import os
+
+from datafarm.authoring.matching import cast, check_recipe, match_recipe, split_count
 from datafarm.authoring.recipe import Recipe, built_in_recipes, load_recipe
+from datafarm.authoring.sentence import read_placing
 from datafarm.errors import InputError
+from datafarm.grounding.hints import Hints
 from datafarm.recording.digest import recording_hash
 from datafarm.recording.episode import Recording
 from datafarm.recording.reader import read_recording
-from datafarm.request import Options, Request, overlaid, parse_request, read_options
+from datafarm.request import AGENT, Options, Request, overlaid, parse_request, read_options
+from datafarm.rig import Rig
 from datafarm.workspace.files import write_whole
 from datafarm.workspace.folder import Folder, Plan, Source
 
+OWN = "workspace"
+"""The origin of a recipe that the user wrote straight into `recipe/`."""
+OF_ONE_RUN = ("workers", "model", "budget")
 OF_ONE_RECORDING = ("object", "goal", "things", "surface_height_m", "surface_outline")
 
 
@@ -19,7 +27,8 @@ def merged_request(workspace: Folder, given: Options) -> Request:
     elsewhere = "calibration" in stored and given.get("calibration", stored["calibration"]) != stored["calibration"]
     if elsewhere and stored.get("episode") and not _was_moved(workspace, str(given["calibration"])):
         del stored["episode"]
-    request = parse_request({key: value for key, value in overlaid(stored, given).items() if key != "out"})
+    named = {"model": model} if (model := os.environ.get("DATAFARM_MODEL")) else {}
+    request = parse_request({key: value for key, value in overlaid(named | stored, given).items() if key != "out"})
     if request.instruction is None:
         return request
     instruction, episodes = split_count(request.instruction)
@@ -28,10 +37,13 @@ def merged_request(workspace: Folder, given: Options) -> Request:
 
 
 def save_request(workspace: Folder, request: Request, into: Folder) -> None:
-    """Leaves the user's own file, with its comments, if it says the same. The number of workers is this run's alone."""
+    """Leaves the user's own file, with its comments, if it says the same. Some options are this run's alone."""
     stored = _stored(workspace)
     here = "out: .\n" * (stored.pop("out", None) is not None)
-    lasting = parse_request(request.model_dump(exclude_unset=True) | {"workers": stored.get("workers")})
+    lasting = parse_request(
+        request.model_dump(exclude_unset=True, exclude={*OF_ONE_RUN})
+        | {key: stored[key] for key in OF_ONE_RUN if key in stored}
+    )
     try:
         unchanged = parse_request(stored) == lasting
     except InputError:
@@ -63,22 +75,50 @@ def check_overrides(workspace: Folder, source: Source, given: Options) -> None:
         )
 
 
-def make_plan(workspace: Folder, request: Request, own_task: str) -> tuple[Plan, Recipe]:
-    """The workspace's own `recipe/`, with any edits, stays until another is named or its origin changes."""
+def make_plan(
+    workspace: Folder, request: Request, own_task: str, same_recording: bool = True
+) -> tuple[Plan, Recipe | None]:
+    """The workspace's own `recipe/`, with any edits, stays until another is named or its origin changes.
+
+    There is no recipe yet if the agent is to write one.
+    """
     instruction = request.instruction or split_count(own_task)[0]
     if not any(character.isalnum() for character in instruction):
         raise InputError('The recording has no task text. Give the task as a sentence: datafarm run "put the ..."')
-    origin = request.recipe or match_recipe(instruction)
-    earlier = workspace.plan()
-    if earlier and earlier.recipe_origin == origin and workspace.recipe_folder.is_dir():
-        is_folder = origin not in built_in_recipes() and (workspace.root / origin).is_dir()
-        if not is_folder or load_recipe(origin).hash == earlier.recipe_origin_hash:
-            recipe = load_recipe(workspace.recipe_folder)
-            check_recipe(recipe, instruction, own_task)
-            return earlier.but(instruction=instruction, hashes=None), recipe
-    recipe = load_recipe(origin)
+    earlier, kept = workspace.plan(), workspace.recipe_folder.is_dir()
+    if earlier and kept and earlier.recipe_origin == AGENT and request.recipe in (None, AGENT):
+        if earlier.instruction == instruction and same_recording:
+            return earlier.but(hashes=None), load_recipe(workspace.recipe_folder)
+    elif (
+        kept
+        and not request.recipe
+        and (earlier is None or (earlier.recipe_origin, earlier.instruction) == (OWN, instruction))
+    ):
+        recipe = load_recipe(workspace.recipe_folder)
+        check_recipe(recipe, instruction, own_task)
+        return Plan(instruction=instruction, recipe_origin=OWN, recipe_origin_hash=""), recipe
+    origin = request.recipe or (AGENT if request.model and not read_placing(instruction) else match_recipe(instruction))
+    if origin == AGENT:
+        if not request.model:
+            raise InputError("The agent needs a model. Name one with --model or DATAFARM_MODEL.")
+        return Plan(instruction=instruction, recipe_origin=AGENT, recipe_origin_hash=""), None
+    if earlier and kept and earlier.recipe_origin == origin and not _has_changed(workspace, earlier):
+        plan, recipe = earlier.but(instruction=instruction, hashes=None), load_recipe(workspace.recipe_folder)
+    else:
+        recipe = load_recipe(origin)
+        plan = Plan(instruction=instruction, recipe_origin=origin, recipe_origin_hash=recipe.hash)
     check_recipe(recipe, instruction, own_task)
-    return Plan(instruction=instruction, recipe_origin=origin, recipe_origin_hash=recipe.hash), recipe
+    return plan, recipe
+
+
+def cast_for(plan: Plan, rig: Rig, hints: Hints) -> Rig:
+    """The agent's recipes name their props, and a reviewer has held them to the sentence."""
+    return rig if plan.recipe_origin == AGENT else cast(rig, plan.instruction, hints)
+
+
+def _has_changed(workspace: Folder, plan: Plan) -> bool:
+    is_folder = plan.recipe_origin not in built_in_recipes() and (workspace.root / plan.recipe_origin).is_dir()
+    return is_folder and load_recipe(plan.recipe_origin).hash != plan.recipe_origin_hash
 
 
 def _was_moved(workspace: Folder, calibration: str) -> bool:

@@ -1,0 +1,1 @@
+"""The coding agent: models in four roles turn a sentence into a certified recipe."""

@@ -1,0 +1,67 @@
+"""Certifies what the authors submitted, and sends each kind of fault back to the one who can mend it."""
+
+from datafarm.agent.bench import Author, Bench, Note
+from datafarm.agent.judge_author import evidence
+from datafarm.agent.reviewer import Review
+from datafarm.certification import certificate as certificates
+from datafarm.certification.checks import run_checks
+from datafarm.certification.trials import trial_of
+from datafarm.errors import GateRefusal, InputError
+from datafarm.workbench.trying import Try, try_seed
+
+REVIEWED = 3
+SURE_SHARE = 0.9
+"""A refused expert that succeeds this often was refused for its layouts."""
+
+
+def certify(bench: Bench, review: Review, model: str) -> None:
+    rig, recipe, folder = bench.rig(), bench.recipe(), bench.folder
+    subject = certificates.subject_of(rig, recipe, bench.instruction)
+    try:
+        checks = bench.host.run(run_checks, rig, recipe, bench.instruction)
+    except InputError as error:
+        authors: tuple[Author, ...] = ("judge", "expert")
+        return _return_to(bench, next((a for a in authors if f"{a}.py" in str(error)[:80]), "scene"), str(error))
+    if wrong := evidence(check for check in checks if check.kind in ("goal_state", "near_miss", "sabotage")):
+        return _return_to(bench, "judge", f"Certification showed the judge to be wrong.\n\n{wrong}")
+    if wrong := evidence(checks):
+        return _return_to(bench, "scene", f"Certification found faults in the props.\n\n{wrong}")
+
+    seeds = certificates.unseen_seeds(subject, folder.ledger_folder)
+    runs = bench.host.map(try_seed, [(rig, recipe, bench.instruction, seed) for seed in seeds])
+    if broken := next((run for run in runs if run.broken), None):
+        author: Author = (
+            "judge" if broken.broken == "judge.py" else "scene" if broken.broken == "scene.py" else "expert"
+        )
+        return _return_to(bench, author, f"On an unseen layout, your code failed: {broken.failure}")
+    trials = [trial_of(run.rollout, run.failure, run.measurements) for run in runs if run.rollout]
+    certificate = certificates.weigh(rig, subject, checks, trials, bench.host.gate, folder.ledger_folder)
+    latest = certificate.rounds[-1]
+    try:
+        certificates.require(certificate, bench.host.gate)
+    except GateRefusal as refusal:
+        certificates.enter(certificate, folder.ledger_folder)
+        author = "scene" if certificate.successes >= SURE_SHARE * certificate.trials else "expert"
+        return _return_to(bench, author, str(refusal))
+
+    shown = _most_unlike([run for run in runs if run.seed not in latest.failed_seeds])
+    verdict = review(shown, "")
+    # Entered only now, so that an interrupted review resumes on the same trials.
+    certificates.enter(certificate, folder.ledger_folder)
+    if not verdict.done:
+        text = f"A reviewer saw rollouts that the judge passed, and found the request not done: {verdict.finding}"
+        return _return_to(bench, "scene", text, Note(to="judge", text=text), Note(to="expert", text=text))
+    signed = certificates.Review(model=model, seeds=tuple(run.seed for run in shown), finding=verdict.finding)
+    certificate.but(review=signed).save(folder.certificate_file)
+    recipe.save(folder.recipe_folder)
+    return bench.pass_on("done")
+
+
+def _return_to(bench: Bench, author: Author, text: str, *more: Note) -> None:
+    bench.pass_on(author, Note(to=author, text=text), *more, certifications=bench.state.certifications + 1)
+
+
+def _most_unlike(runs: list[Try]) -> list[Try]:
+    """The shortest, a middling one and the longest, since a trick often shows in how long it takes."""
+    ordered = sorted(runs, key=lambda run: run.measurements["duration_s"])
+    return [ordered[round(share / (REVIEWED - 1) * (len(ordered) - 1))] for share in range(REVIEWED)]

@@ -1,0 +1,1 @@
+"""What the author of a recipe works with, whether a person or a model."""
