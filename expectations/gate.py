@@ -55,14 +55,18 @@ def judge(name: str, suite: Suite, frame: pd.DataFrame) -> Verdict:
         more = f"{len(rows) - ROWS_SHOWN} more" if len(rows) > ROWS_SHOWN else ""
         detail = "; ".join(filter(None, [*shown, more, _allowed(rule) if rule else ""]))
         causes.append(cause)
-        reasons.append(f"{cause}{detail and f' ({detail})'}. {rule.mend if rule else ''}".strip())
+        mend = rule.mend if rule and not any(rule.mend in reason for reason in reasons) else ""
+        reasons.append(f"{cause}{detail and f' ({detail})'}. {mend}".strip())
         failed_rows.update(rows)
 
     if not results["rows"].success:
         fail(f"Fewer than {suite.min_rows} rows of measurements were taken", "rows")
     else:
+        absent = [column for column in columns if not results[f"present {column}"].success]
+        if absent:
+            fail(f"The measurement {absent[0]} is missing" + ", and others" * (len(absent) > 1), f"filled {absent[0]}")
         for column in columns:
-            if not (results[f"present {column}"].success and results[f"filled {column}"].success):
+            if column not in absent and not results[f"filled {column}"].success:
                 fail(f"The measurement {column} is missing", f"filled {column}")
         for index, rule in enumerate(suite.rules):
             if rule.column in numbers and not results[f"rule {index}"].success:

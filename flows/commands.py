@@ -19,6 +19,7 @@ from datafarm.recording.episode import Recording
 from datafarm.reporting.summary import Summary, summarize
 from datafarm.reporting.tries import Tries
 from datafarm.request import AGENT, Options, Request, parse_request
+from datafarm.robots.description import describe
 from datafarm.robots.robot import load_robot
 from datafarm.tasks import work
 from datafarm.tasks.pool import cores
@@ -100,6 +101,8 @@ class Command:
             source.grounds_as(kept),
             kept is not None and kept.recording_hash == source.recording_hash,
         )
+        if recording and not grounded:
+            describe(request.robot or recording.robot_type)  # an unknown robot is the first thing to hear of
         plan, recipe = make_plan(
             workspace, request, recording.task if recording else workspace.rig().task, same_recording
         )
@@ -221,7 +224,7 @@ class Command:
         if set_aside := self.workspace.commit(set_aside=voids):
             self.progress(
                 "The rig, recipe, instruction or renderer changed. What was made before, "
-                f"with its {episodes} episodes, was set aside in {set_aside}"
+                f"with its {episodes} episodes, was set aside in {set_aside}. `datafarm farm` makes new ones."
             )
         return set_aside
 

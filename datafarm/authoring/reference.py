@@ -21,7 +21,7 @@ def stubs(*modules: str) -> str:
     for name in ("values", *modules) if modules else MODULES:
         source = inspect.getsource(MODULES[name])
         parts += filter(None, _declarations(ast.parse(source).body[1:], source.splitlines()))
-    return "\n\n".join(parts).replace("\n\ntype ", "\ntype ").replace('\n\n"""', '\n"""') + "\n"
+    return "\n\n".join(parts).replace("]\n\ntype ", "]\ntype ").replace('\n\n"""', '\n"""') + "\n"
 
 
 def _declarations(nodes: list[ast.stmt], lines: list[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import atexit
 import datetime
+import time
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
@@ -19,6 +20,8 @@ LIMITS: monty.ResourceLimits = {
     "max_total_sleep_secs": 0,
 }
 MAX_PRINTED_BYTES, KEPT_CHARACTERS = 2**20, 3000
+MAX_HOST_S = 120
+"""Monty's own clock stops during calls to the API."""
 FROZEN_CLOCK = datetime.datetime(2000, 1, 1)
 RNG = object()
 """As an argument, stands for a seeded `random.Random` made inside the sandbox."""
@@ -40,12 +43,14 @@ class _Host(monty.ClassInstance):
     def __init__(self, value: object, errors: list[tuple[str, Exception]], journal: Journal) -> None:
         methods = [name for name in dir(type(value)) if not name.startswith("_")]
         super().__init__(value, eager_attrs="all", allowed_methods=methods)
-        self._errors, self._journal = errors, journal
+        self._errors, self._journal, self._deadline_s = errors, journal, time.thread_time() + MAX_HOST_S
 
     def call_method(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         try:
             if name not in (self.allowed_methods or ()):
                 raise RecipeError(f"there is no such method. Use one of {sorted(self.allowed_methods or ())}")
+            if time.thread_time() > self._deadline_s:
+                raise RecipeError(f"its calls kept the host busy for over {MAX_HOST_S} s. Make fewer")
             result = super().call_method(name, args, kwargs)
         except Exception as error:
             self._errors.append((name, error))

@@ -91,9 +91,12 @@ def list_guesses(rig: Rig) -> tuple[Guess, ...]:
     if carried and not goal:
         guesses.append(Guess(key="goal.at", finding="There is no goal: the object was set down on the surface."))
     width, depth = 100 * np.ptp(rig.surface.outline, axis=0)
-    others = ", ".join(thing.name for thing in rig.things if thing.role == "other") or "nothing"
+    others = ", ".join(thing.name for thing in rig.things if thing.role == "other")
     return (
         *guesses,
-        Guess(key="surface_height_m", finding=f"The surface is at {1000 * rig.surface.height_m:.0f} mm from the base."),
-        Guess(key="surface_outline", finding=f"Layouts use {width:.0f} x {depth:.0f} cm of it, clear of: {others}."),
+        Guess(key="surface_height_m", finding=f"The surface is at z = {round(1000 * rig.surface.height_m)} mm."),
+        Guess(
+            key="surface_outline",
+            finding=f"Layouts use {width:.0f} x {depth:.0f} cm of it{others and f', clear of: {others}'}.",
+        ),
     )

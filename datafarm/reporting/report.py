@@ -52,7 +52,7 @@ def write_report(job: Job) -> None:
 
 def _strips(job: Job, camera: str, seeds: list[int]) -> list[Strip]:
     real = [_file_uri(job.folder.rig_folder / name) for name in job.contract.reference_frames[camera]]
-    strips = [Strip("Real", True, real)]
+    strips = [Strip("Recording", True, real)]
     for index, seed in enumerate(seeds):
         episode = Store(job.folder).episode(seed, job.hashes)
         times_s = np.round(np.array(MOMENTS) * (episode.length - 1)) / job.rig.fps

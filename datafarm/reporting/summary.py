@@ -47,7 +47,10 @@ class Summary(Record):
 
     def guesses_text(self) -> str:
         lines = [f"  {guess.key}: {guess.finding}" for guess in self.guesses]
-        heading = f"Check these guesses in {self.guesses_picture}. To override one, put its key in request.yaml."
+        heading = (
+            f"Check these guesses in {self.guesses_picture}. "
+            f"To override one, put its key in {self.workspace / 'request.yaml'}, with lengths in metres."
+        )
         return "\n".join([heading, *lines])
 
     def text(self) -> str:

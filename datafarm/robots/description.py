@@ -100,4 +100,4 @@ def describe(name: str | None) -> Description:
         if (name or "").strip().lower() in (description.name, *description.robot_types):
             return description
     problem = f"Unknown robot {name!r}" if name else "The recording does not say which robot it is"
-    raise InputError(f"{problem}. If it is one of {', '.join(descriptions())}, name it with --robot.")
+    raise InputError(f"{problem}. The robots are {' and '.join(descriptions())}; --robot takes those names.")

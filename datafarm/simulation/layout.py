@@ -98,7 +98,8 @@ def scatter(
         if thing.name in graspable and min(thing.shape.size_m[:2]) + 2 * MIN_FINGER_ROOM_M > widest_m:
             raise InputError(
                 f"The {thing.name} is {min(thing.shape.size_m[:2]) * 1000:.0f} mm across, too wide for a gripper that "
-                f"opens to {widest_m * 1000:.0f} mm. Correct its size in request.yaml, or move another."
+                f"opens to {widest_m * 1000:.0f} mm. Ask for another thing to be picked up, or if that size is "
+                "wrong, correct its size_m in request.yaml."
             )
     region, things, done = site.region, list(placed), 0
     objections = {parts[0].name: Counter[str]() for parts in loose}

@@ -50,7 +50,9 @@ def _take_over_rig(workspace: Workspace, source: Source) -> None:
 
 def _keep_evidence(draft: Folder) -> Path | None:
     """Moves the draft out of the workspace, to the system's temporary folder if it has anything to show."""
-    shown = [folder for folder in (draft.rig_folder, draft.rejected_folder) if any(folder.glob("*"))]
+    shown = [
+        folder for folder in (draft.rig_folder, draft.rejected_folder) if {*folder.glob("*")} - {draft.cameras_file}
+    ]
     evidence = Path(tempfile.mkdtemp(prefix="datafarm-refused-")) if shown else None
     remove(draft.source_file)
     if evidence:

@@ -1,6 +1,5 @@
 """A workspace's format, its lock, and how a finished draft becomes part of it."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -80,8 +79,6 @@ class Workspace(Folder):
         if (order := self._incoming / SET_ASIDE_ORDER).exists():
             target = self.set_aside_folder / order.read_text(encoding="utf-8")
             target.mkdir(parents=True, exist_ok=True)
-            if self.request_file.exists():
-                shutil.copy(self.request_file, target)
             made = (self.dataset, self.generations_folder, self.report_file, self.episodes_folder, self.rejected_folder)
             makers = (self.plan_file, self.certificate_file, self.contract_file, self.recipe_folder, self.rig_folder)
             for entry in (*made, *makers, self.adding_file):

@@ -235,8 +235,8 @@ def test_the_recordings_own_text_may_not_contradict_it(task):
 def test_pointing_vouches_for_unknown_words_but_not_for_wrong_ones():
     rig = rig_of(BLUE_BLOCK, PLATE, GREEN_BLOCK)
     assert cast(rig, "put the eraser on the plate", Hints(object=AT)) == rig
-    assert cast(rig, "serve the eraser", Hints(object=AT, goal=AT)) == rig
-    for sentence in ("put the yellow eraser on the plate", "put the eraser on the coaster", "serve the eraser"):
+    assert cast(rig, "serve the eraser", Hints(object=AT)) == rig
+    for sentence in ("put the yellow eraser on the plate", "put the eraser on the coaster", "serve the purple plate"):
         with pytest.raises(InputError):
             cast(rig, sentence, Hints(object=AT))
 

@@ -1,8 +1,11 @@
+from pathlib import Path
+
 import pytest
 
-from datafarm.authoring import sandbox
+from datafarm.authoring import api, sandbox
 from datafarm.authoring.attempt import Setting, roll_out
 from datafarm.authoring.recipe import RecipeError, load_recipe
+from datafarm.authoring.reference import manual_page, stubs
 from datafarm.errors import InputError
 from datafarm.simulation import physics
 from tests.recipes import PICK_PLACE, edited
@@ -35,6 +38,11 @@ def scene_of(*lines):
         ("world.put(world.goal, Pose(float('nan'), 0, 0))", r"put\(\) wrongly"),
         (f"world.make('feather', {CUBE}, mass_kg=0)", "greater than or equal to 0.002"),
         (f"world.make('glue', {CUBE}, 0.1, friction=50)", "less than or equal to 1.5"),
+        (f"world.make('statue', {CUBE}, 0.1, file='statue.stl')", "Unexpected keyword argument"),
+        ("world.make('statue', 'statue.stl', (0.1, 0.1, 0.1), (1, 2, 3), 0.1)", "should be 'box', 'cylinder'"),
+        ("world.weld(world.goal, world.goal, Pose(0, 0, 0))", "cannot hang on itself"),
+        ("world.hinge(world.object, world.goal, Pose(0, 0, 0), (0, 0, 0), (0, 0, 0), (0, 1))", "needs an axis"),
+        ("world.find(world.goal)", "has not been placed"),
         (f"world.make('surface', {CUBE}, 0.1)", "is taken"),
         ("world.make('egg', 'sphere', (0.03, 0.03, 0.05), (1, 2, 3), 0.1)", "is round"),
         (f"for n in range(99): world.make(str(n), {CUBE}, 0.1)", "at most 16 props"),
@@ -46,6 +54,21 @@ def test_bad_code_is_stopped_with_a_clear_error(line, problem, monkeypatch):
     monkeypatch.setitem(sandbox.LIMITS, "max_feed_duration_secs", 1 if "pass" in line else 5)
     with pytest.raises(RecipeError, match=problem):
         Setting(so101_rig(), scene_of(line), "x", 0)
+
+
+def test_a_recipe_cannot_keep_the_host_busy(monkeypatch):
+    monkeypatch.setattr(sandbox, "MAX_HOST_S", 0.2)
+    with pytest.raises(RecipeError, match="kept the host busy"):
+        Setting(so101_rig(), scene_of("while True: world.scatter([world.goal])"), "x", 0)
+
+
+def test_the_manuals_page_is_the_apis_own_text():
+    assert (Path(__file__).parents[2] / "docs/recipe-api.md").read_text(encoding="utf-8") == manual_page()
+    names = {}
+    exec(stubs(), names)
+    for kind in (api.World, api.Builder, api.Arm, api.Trace):
+        public = [{name for name in dir(each) if not name.startswith("_")} for each in (kind, names[kind.__name__])]
+        assert public[0] == public[1]
 
 
 def test_a_recipe_cannot_read_or_write_a_file(tmp_path):
@@ -72,7 +95,7 @@ def test_a_recipe_cannot_catch_the_hosts_bounds(monkeypatch):
 
 
 def test_an_expert_cannot_place_props():
-    with pytest.raises(RecipeError, match=r"expert.py called put\(\) wrongly: there is no such method"):
+    with pytest.raises(RecipeError, match=r"expert.py, line \d+ called put\(\) wrongly: there is no such method"):
         roll_out(so101_rig(), edited(expert="def expert(robot, world): world.put(world.object, (0, 0, 0))"), "x", 0)
 
 

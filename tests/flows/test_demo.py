@@ -57,7 +57,7 @@ def test_an_episode_is_made_again_from_its_record_and_its_actions_replay(demo):
 def test_the_report_shows_every_camera_and_needs_no_network(demo):
     page = demo.work.report_file.read_text(encoding="utf-8")
     assert demo.summary["instruction"] in html.unescape(page)
-    assert page.count("<figcaption>Real") == page.count("<figcaption>Farmed episode 0") == 2
+    assert page.count("<figcaption>Recording") == page.count("<figcaption>Farmed episode 0") == 2
     assert all(source.startswith("data:image/") for source in re.findall(r'src="([^"]*)"', page))
     assert not re.search(r"https?://", page)
 
