@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import ValidationError
 
 from datafarm.records import Record
 from datafarm.workspace.files import write_whole
@@ -17,7 +16,7 @@ POLL_S = 0.3
 HOW_TO_REPLY = """\
 # How to reply
 
-Each `NNN.request.md` holds what is new in the conversation, and names its pictures. Answer it in `NNN.reply.yaml`:
+Turns count from 001. Each `NNN.request.md` holds what is new in the conversation, and names its pictures. Answer it in `NNN.reply.yaml`:
 
 ```yaml
 text: your reasoning, if any
@@ -65,10 +64,8 @@ class Relay:
             for tool in request["tools"]
         )
         write_whole(folder / "prompt.md", f"{request['instructions']}\n# Tools\n\n{tools}\n\n{HOW_TO_REPLY}")
-        stem, lines = f"{len(items):03}", []
-        replies = [
-            at for at, item in enumerate(items) if item["type"] == "function_call" or item.get("role") == "assistant"
-        ]
+        replies = [at for at, item in enumerate(items) if "arguments" in item or item.get("role") == "assistant"]
+        stem, lines = f"{1 + sum(at - 1 not in replies for at in replies):03}", []
         for item in items[max(replies, default=-1) + 1 :]:
             lines.append("## Result of your call" if "call_id" in item else "## Message")
             for part in parts_of(item):
@@ -90,7 +87,9 @@ def _await(reply: Path, complaint: Path) -> Answer:
         if now and now == before:  # so it is no longer being written
             try:
                 answer = Answer.model_validate(yaml.safe_load(now))
-            except (yaml.YAMLError, ValidationError) as error:
+                if not (answer.text or answer.calls):
+                    raise ValueError("A reply needs text or calls.")
+            except (yaml.YAMLError, ValueError) as error:
                 write_whole(complaint, f"{error}\n\nThe reply was:\n{now.decode(errors='replace')}")
                 reply.unlink(missing_ok=True)
             else:

@@ -131,7 +131,7 @@ def test_a_person_can_answer_through_the_relay_and_mend_a_slip(talk, tmp_path):
         for awaited, reply, text in [
             ("001.request.md", "001", "calls: [oops"),
             ("001.error.txt", "001", "calls:\n- name: add\n  arguments: {a: 2, b: 3}"),
-            ("003.request.md", "003", "text: Done."),
+            ("002.request.md", "002", "text: Done."),
         ]:
             while not (folder / awaited).exists():
                 time.sleep(0.05)
@@ -142,4 +142,4 @@ def test_a_person_can_answer_through_the_relay_and_mend_a_slip(talk, tmp_path):
         step(3)
     assert "Be brief." in (folder / "prompt.md").read_text() and "## add" in (folder / "prompt.md").read_text()
     (picture,) = folder.glob("*.png")
-    assert f"5\n\nthe sum\n\n![]({picture.name})" in (folder / "003.request.md").read_text()
+    assert f"5\n\nthe sum\n\n![]({picture.name})" in (folder / "002.request.md").read_text()
