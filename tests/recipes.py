@@ -37,7 +37,7 @@ PUSH = edited(
             return {"beside it": {world.object: shifted(world.resting_on(world.object, "mark"), 0.04)}}
 
         def sabotages(world):
-            return []
+            return ["carry"]
     """,
     expert="""
         def expert(robot, world):

@@ -16,7 +16,7 @@ from datafarm.workbench.measuring import numbers
 type Code = Annotated[str, Field(min_length=1, max_length=MAX_FILE_BYTES // 4)]
 type Words = Annotated[str, Field(min_length=1, max_length=4000)]
 
-API = {"scene": ("world", "builder", "arm"), "judge": ("trace",), "expert": ("world", "arm")}
+API = {"scene": ("world", "builder", "arm", "trace"), "judge": ("trace",), "expert": ("world", "arm")}
 
 
 def prompt(role: str) -> str:

@@ -16,7 +16,8 @@ POLL_S = 0.3
 HOW_TO_REPLY = """\
 # How to reply
 
-Turns count from 001. Each `NNN.request.md` holds what is new in the conversation, and names its pictures. Answer it in `NNN.reply.yaml`:
+Turns count from 001. Each `NNN.request.md` holds what is new in the conversation, and names its pictures.
+Answer it in `NNN.reply.yaml`:
 
 ```yaml
 text: your reasoning, if any

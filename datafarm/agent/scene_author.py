@@ -116,7 +116,8 @@ class SceneAuthor:
         if bench.state.refusal:
             raise InputError(f"There is no rig yet. Call ground() until it passes. {bench.state.refusal}")
         survey = bench.host.run(survey_scene, bench.rig(), bench.recipe(scene=code), bench.instruction)
-        return "\n".join([*(f"FAULT: {fault}" for fault in survey.faults), *survey.notes]), not survey.faults
+        verdict = [f"FAULT: {fault}" for fault in survey.faults] or ["All layouts were built, with no fault."]
+        return "\n".join([*verdict, *survey.notes]), not survey.faults
 
     def _grounding(self) -> str:
         if refusal := self._bench.state.refusal:

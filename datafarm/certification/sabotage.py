@@ -1,8 +1,11 @@
 """Ways to spoil a successful run. Most replay its actions with one thing wrong, so that all else still looks right."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from datafarm.authoring.attempt import Setting
+from datafarm.simulation.driver import SkillFailure
 from datafarm.simulation.physics import Physics
 from datafarm.simulation.scene import Part
 
@@ -17,6 +20,9 @@ def sabotaged(name: str, setting: Setting, success: Physics) -> Physics:
         world.object, world.goal = world.goal, world.object
         setting.run_expert(physics, world)
         return physics
+
+    if name == "carry":
+        return _carried(setting, success)
 
     actions, frames = np.array(success.actions), success.frames[:-1]
     wide_open = setting.planner.gripper.joint(np.inf)
@@ -37,8 +43,21 @@ def sabotaged(name: str, setting: Setting, success: Physics) -> Physics:
         actions[max(carrying[len(carrying) // 5] - lag, 0) :, -1] = wide_open
     elif name == "keep_hold" and len(carrying):
         # It stops where the fingers would begin to open, with everything in place.
-        holding = actions[carrying[len(carrying) // 2], -1]
+        last = np.split(carrying, np.flatnonzero(np.diff(carrying) > PAUSE_S * setting.rig.fps) + 1)[-1]
+        holding = actions[last[len(last) // 2], -1]
         actions = actions[: np.flatnonzero(np.abs(actions[: carrying[-1] + 1, -1] - holding) < 1e-4)[-1] + 1]
     physics = setting.replay(actions)
+    physics.hold(PAUSE_S)
+    return physics
+
+
+def _carried(setting: Setting, success: Physics) -> Physics:
+    physics = setting.physics()
+    skills, ends = setting.skills(physics), success.base_from_props[:, :3, 3]
+    prop = int(np.linalg.norm(ends - physics.base_from_props[:, :3, 3], axis=1).argmax())
+    with suppress(SkillFailure):
+        skills.grasp(prop)
+        skills.place(ends[prop], None)
+        skills.retreat()
     physics.hold(PAUSE_S)
     return physics

@@ -79,7 +79,7 @@ def scene_pictures(rig_folder: Path, rig: Rig, recipe: Recipe, instruction: str)
         posed = replace(rollouts[0], link_poses=poses[:, :first], prop_poses=poses[:, first:])
         shots = photographs(rig_folder, posed, range(len(states)))
         key = next(key for key, camera in rig.cameras.items() if camera.fixed)
-        tiles = [(f"{kind}: {name}", shot[key]) for (kind, name, _), shot in zip(states, shots, strict=True)]
+        tiles = [(f"{kind[:4]}: {name}", shot[key]) for (kind, name, _), shot in zip(states, shots, strict=True)]
         pictures.append(Picture.of("The states of layout 0, once settled", sheet(tiles)))
     return pictures
 

@@ -10,7 +10,7 @@ from datafarm.certification.certificate import Certificate, lower_bound, sign, s
 from datafarm.certification.checks import run_checks
 from datafarm.certification.trials import run_trial
 from datafarm.errors import GateRefusal
-from tests.recipes import PICK_PLACE, edited
+from tests.recipes import PICK_PLACE, PUSH, edited
 from tests.rigs import so101_rig
 
 RIG = so101_rig(fps=15, motion=so101_rig().motion.but(tool_speed_m_s=0.25))
@@ -72,6 +72,11 @@ def test_a_judge_that_does_not_wait_for_the_release_is_caught(monkeypatch):
 def test_a_judge_that_wants_only_a_touch_is_caught_both_ways(monkeypatch):
     judge = "def judge(trace): return any('robot' in trace.touching(trace.object, n) for n in range(trace.frames))"
     assert {"in the middle", "stop_early", "let_go"} <= faults(edited(judge=judge), monkeypatch)
+
+
+def test_a_judge_of_pushing_that_allows_a_grasp_is_caught(monkeypatch):
+    lax = PUSH.sources["judge.py"].replace(" and not trace.pinched(trace.object)", "")
+    assert (faults(PUSH, monkeypatch), faults(edited(judge=lax, recipe=PUSH), monkeypatch)) == (set(), {"carry"})
 
 
 def test_a_floating_prop_and_an_impossible_mass_are_caught(monkeypatch):

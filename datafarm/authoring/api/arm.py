@@ -59,8 +59,8 @@ class Arm:
     def push(self, name: str, x: Coordinate, y: Coordinate) -> None:
         """Close the fingers, come down behind a prop, and slide it over the surface until its centre is there.
 
-        It steers by where the prop really goes, and takes up to three strokes to come within 8 mm. It does not avoid
-        what is in the way.
+        The fingertips need a free spot in reach 15 to 45 mm behind it. It steers by where the prop really goes, and
+        takes up to three strokes to come within 8 mm. It does not avoid what is in the way.
         """
         self._skills.push(self._solid(name), np.array([x, y]))
 

@@ -27,10 +27,11 @@ type Level = Annotated[int, Field(ge=0, le=255)]
 type Name = Annotated[str, Field(min_length=1, max_length=80)]
 type Kind = Literal["box", "cylinder", "sphere", "dish", "bin"]
 """A cylinder stands on its end. A dish is a round plate, bowl or cup, and a bin a box with no top, with 4 mm walls."""
-type Sabotage = Literal["never_close", "let_go", "keep_hold", "wrong_object"]
-"""The expert's run with: the fingers open throughout; the fingers opened early in the first carry; no letting go at
-the end; `world.object` and `world.goal` exchanged. List those that must fail in this task. Doing nothing and stopping
-halfway are always tried as well."""
+type Sabotage = Literal["never_close", "let_go", "keep_hold", "wrong_object", "carry"]
+"""The expert's actions with: the fingers open throughout; the fingers open from early in the first carry on; an end
+just before the last letting go. Or the expert with `world.object` and `world.goal` exchanged. Or, for a task that
+forbids grasping, the prop picked up and set where the expert left it. List those that must fail in this task, if any.
+Doing nothing and stopping halfway are always tried as well."""
 
 
 class Pose(NamedTuple):

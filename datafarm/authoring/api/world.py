@@ -80,7 +80,8 @@ class World:
     def objection(self, name: str, pose: Pose, graspable: bool = False) -> str:
         """Why a prop could not stand there among the others, or "" if it could. Draw spots until one will do.
 
-        It must be on the surface, 15 mm from other things, in every fixed camera's picture, and in reach from above.
+        It must be on the surface, 15 mm from other things and marks, in every fixed camera's picture, and in reach from
+        above. It need not have been placed yet.
         """
         parts = posed(self._family(name), turned(pose[:3], *pose[3:]))
         own = {part.name for part in parts}
