@@ -121,7 +121,7 @@ class SceneAuthor:
 
     def _grounding(self) -> str:
         if refusal := self._bench.state.refusal:
-            surface = f"The surface is roughly at z = {self._view('surface'):.3f}."
+            surface = f"The surface is guessed to be at z = {self._view('surface'):.3f}, to 2 cm."
             return f"The cameras are fitted, but there is no rig until ground() passes. {surface}\n{refusal}"
         return rig_facts(self._bench.rig())
 

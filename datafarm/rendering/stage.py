@@ -150,14 +150,17 @@ def film(
     tables = np.vstack([settings.light.table(settings.arm), settings.light.table(settings.props)])
     links, lamps = rollout.link_poses.shape[1], settings.light.lamps
     caster = casters(arm_caster, rollout.props, links)
-    on_prop = [caster.faces[caster.face_body != links + index] for index in range(len(rollout.props))]
+    wholes = np.array([prop.whole or prop.name for prop in rollout.props])
     for link_poses, prop_poses in zip(rollout.link_poses, rollout.prop_poses, strict=True):
         poses = np.concatenate([link_poses, prop_poses])
         vertices = transform(poses[caster.body], caster.vertices)
         windows = {}
         for index, prop in enumerate(rollout.props):
             window = lit_level(prop, prop_poses[index])
-            windows[links + index] = window, dimmed(blocked(vertices, on_prop[index], lamps, window))
+            # A part that lies flat on another is within the depth at which that one would still shade it.
+            under = (wholes == wholes[index]) & (prop_poses[:, 2, 3] <= prop_poses[index, 2, 3])
+            above = caster.faces[~np.append(np.zeros(links, bool), under)[caster.face_body]]
+            windows[links + index] = window, dimmed(blocked(vertices, above, lamps, window))
         pictures = {}
         for key, easel in easels.items():
             easel.aim(link_poses)

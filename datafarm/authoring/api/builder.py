@@ -103,11 +103,12 @@ class Builder(World):
 
     @checked
     def set_joint(self, name: str, value: Angle) -> None:
-        """Where a part's hinge or slide starts. Set it before placing the prop that it belongs to."""
+        """Where a part's hinge or slide starts."""
         if not (mount := self._thing(name).mount) or mount.kind == "weld":
             raise RecipeError(f"the {name} has no hinge or slide")
-        self._require_unplaced(name)
         self._known[name] = self._thing(name).but(mount=mount.but(value=value))
+        for root in [prop for prop in self._placed if not prop.mount]:
+            self._placed += posed(self._lift(root.name), root.base_from_thing)
 
     def _add(self, name: str, shape: Shape, colour: tuple[int, int, int], **fields: float | bool) -> None:
         if name in (*(thing.name for thing in self._rig.things), *self._known, *PARTS):

@@ -53,7 +53,10 @@ class Trace:
 
     @checked
     def pinched(self, name: str) -> list[int]:
-        """The frames in which the prop is gripped between the fingers. Pushing it with both does not count."""
+        """The frames in which the prop is gripped between the fingers. Pushing it with both does not count.
+
+        A frame or two may drop out of a grip.
+        """
         index, scene = self._index(name), self._scene
 
         def between(sample: Sample) -> bool:
@@ -65,6 +68,7 @@ class Trace:
 
     @checked
     def speed(self, name: str, frame: int = -1) -> float:
+        """Of its centre. Below 0.01 it is at rest."""
         return float(self._at(frame).speeds[self._index(name)])
 
     def _index(self, name: str) -> int:

@@ -81,7 +81,7 @@ class World:
         """Why a prop could not stand there among the others, or "" if it could. Draw spots until one will do.
 
         It must be on the surface, 15 mm from other things and marks, in every fixed camera's picture, and in reach from
-        above. It need not have been placed yet.
+        above, all with its parts, and clear of the arm at its start. It need not have been placed yet.
         """
         parts = posed(self._family(name), turned(pose[:3], *pose[3:]))
         own = {part.name for part in parts}

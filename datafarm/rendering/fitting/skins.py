@@ -66,7 +66,7 @@ def mover_skins(
         samples[key] = found.only(found.typical())
     finish = fit_finish(list(samples.values()), light, light.plain_finish(PROP_GLOSS))
 
-    skins = {}
+    skins, patterned = {}, [body for body, thing in enumerate(footage.movers, footage.links) if thing.described]
     for key, survey in surveys.items():
         take, views = survey.take, []
         mesh = replace(props, part_colours=part_colours(samples[key], light, finish, props, props.part_colours, 0))
@@ -75,9 +75,11 @@ def mover_skins(
             mover = np.maximum(take.raster(props, index).bodies(props) - footage.links, 0)
             arm = grown(take.raster(survey.mesh, index).bodies(survey.mesh) > STILL, take.px(RIM))
             gain = shade[index, mover, None] * backdrops[key].gains[index]
-            usable = ~arm & (shade[index, mover] > 0.85 * shade.max(axis=0)[mover])
+            # A side of a patterned thing may have been seen only in shade, and its colour cannot be guessed.
+            lit = shade[index, mover] > 0.85 * shade.max(axis=0)[mover]
+            usable = ~arm & (lit | np.isin(mover + footage.links, patterned))
             views.append(View(take, index, gain, usable, LATER**index))
-        skins[key] = painted(mesh, views, light, finish, props=True)
+        skins[key] = painted(mesh, views, light, finish, props=True, patterned=patterned)
     return finish, skins
 
 
@@ -86,7 +88,13 @@ def _shade(footage: Footage, caster: Mesh, light: Light) -> Array:
     shade = np.ones(footage.exact.shape, np.float32)
     for index, number in np.argwhere(footage.exact):
         window = lit_level(footage.rollout.props[number], footage.rollout.prop_poses[index, number])
-        others = caster.faces[caster.face_body != footage.links + number]
+        props = footage.rollout.props
+        kin = [
+            at
+            for at, prop in enumerate(props)
+            if (prop.whole or prop.name) == (props[number].whole or props[number].name)
+        ]
+        others = caster.faces[~np.isin(caster.face_body - footage.links, kin)]
         middle = slice(window.side // 3, -window.side // 3)
         dark = blocked(footage.placed(caster, index), others, light.lamps, window)
         shade[index, number] = np.median(dimmed(dark[middle, middle]))

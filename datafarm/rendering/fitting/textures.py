@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 from datafarm.geometry.mesh import Mesh
 from datafarm.geometry.poses import inverse
@@ -13,7 +14,7 @@ from datafarm.rendering.backdrops import sampled
 from datafarm.rendering.fitting.atlas import unwrap
 from datafarm.rendering.fitting.finishes import mirror, unlit
 from datafarm.rendering.fitting.footage import Take
-from datafarm.rendering.fitting.pictures import consensus, levels, shrunk, unlike
+from datafarm.rendering.fitting.pictures import consensus, levels, shrunk, spread, unlike
 from datafarm.rendering.light import Finish, Light
 from datafarm.rendering.skin import STILL, Skin, corner_normals, unit
 
@@ -22,7 +23,6 @@ RIM, FOREIGN = 0.02, 40
 """Within this share of the picture's width from the arm's outline, a colour this unlike its part's is background."""
 HEADROOM = 2
 """Unlit colours can pass 255, so they are stored divided by this."""
-SHADING_LEVELS = 35
 FADE_TEXELS, MARKING_TEXELS = 3.0, 8.0
 
 
@@ -37,8 +37,13 @@ class View:
     trust: float = 1.0
 
 
-def painted(mesh: Mesh, views: Sequence[View], light: Light, finish: Finish, props: bool = False) -> Skin:
-    """Each texel holds what most of its views agree on, over the colour of its part."""
+def painted(
+    mesh: Mesh, views: Sequence[View], light: Light, finish: Finish, props: bool = False, patterned: Sequence[int] = ()
+) -> Skin:
+    """Each texel holds what most of its views agree on, over the colour of its part.
+
+    The `patterned` bodies may have several colours.
+    """
     normals = corner_normals(mesh)
     seen = np.zeros(len(mesh.faces) + 1, bool)
     texel_m: Array = np.full(len(mesh.part_colours), 0.01)
@@ -70,9 +75,17 @@ def painted(mesh: Mesh, views: Sequence[View], light: Light, finish: Finish, pro
     colours[~rough] = consensus(stack[:, ~rough], weights[:, ~rough])
     detail[covered] = HEADROOM * colours - plain
     known[covered] = np.where(rough, count > 0, np.minimum(count / 4, 1))
-    if props:  # they will be turned to other lights, so shading goes, and only markings and other colours are kept
-        broad = _smoothed(detail, known, MARKING_TEXELS)
-        detail -= broad * np.clip(2 - np.abs(broad).max(axis=2, keepdims=True) / SHADING_LEVELS, 0, 1)
+    bodies = np.where(covered, mesh.face_body[atlas.face], -1)
+    if props:  # they will be turned to other lights, so of a plain one only the markings are kept
+        detail -= _smoothed(detail, known, MARKING_TEXELS) * ~np.isin(bodies, patterned)[..., None]
+    ways = np.vstack([np.eye(3), -np.eye(3)])
+    sides = np.where(
+        np.isin(bodies, patterned), 6 * bodies + (mesh.face_vectors @ ways.T).argmax(axis=1)[atlas.face], -1
+    )
+    for side in np.unique(sides[(sides >= 0) & (known > 0)]):  # what was not seen of a side is like the rest of it
+        (box,) = ndimage.find_objects((sides == side).astype(int))
+        own = sides[box] == side
+        detail[box][own], known[box][own] = spread(detail[box], known[box] * own)[own], 1
 
     detail = known[..., None] * detail + (1 - known[..., None]) * _smoothed(detail, known, FADE_TEXELS)
     detail[:2] = 0
