@@ -12,6 +12,7 @@ from datafarm.simulation.planner import Planner
 
 TIP_HEIGHT_M = 0.006
 FASTEST_M_S, SLOWEST_M_S, BRAKING_M_S2 = 0.09, 0.015, 0.15
+JOINT_SPEED_RAD_S = 1.2
 SMOOTHING_S = 0.08
 STEERING = 0.3
 """The fingers' sideways speed over their forward speed, when they are a radian from straight behind the prop."""
@@ -63,6 +64,9 @@ def push_along(physics: Physics, planner: Planner, prop: int, goal: Array, speed
         aim = Aim(position, aim.heading + wrapped(planner.bearing(position) - planner.bearing(aim.position)), aim.lean)
         if (joints := planner.aimed(aim, fingers, physics.target[:-1], free_turn=False)) is None:
             raise SkillFailure(f"Pushing the {scene.props[prop].name} there leads out of reach")
+        if (haste := np.abs(joints - physics.target).max() * fps / JOINT_SPEED_RAD_S) > 1:
+            joints = physics.target + (joints - physics.target) / haste
+            aim = aim._replace(position=planner.aim_of(joints).position)
         physics.step(joints)
     raise SkillFailure(f"The {scene.props[prop].name} would not move")
 
