@@ -46,7 +46,7 @@ class Trace:
 
     @checked
     def touching(self, name: str, frame: int = -1) -> list[str]:
-        """What a prop or part itself touches: props by name, "robot", "surface", "obstacle". No mark, nor its parent."""
+        """What a prop or part itself touches: props, "robot", "surface", "obstacle". Never a mark, or its parent."""
         parts = self._at(frame).touching[Part.PROP + self._index(name)]
         names = [*PARTS[:1] * Part.SURFACE, *PARTS[1:], *self.props]
         return sorted({names[part] for part in np.flatnonzero(parts)})
