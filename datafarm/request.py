@@ -65,7 +65,12 @@ class Request(Hints):
 
     def to_yaml(self) -> str:
         given = self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
-        return yaml.safe_dump(given, allow_unicode=True, sort_keys=False)
+        return yaml.safe_dump(
+            given,
+            allow_unicode=True,
+            sort_keys=False,
+            default_flow_style=None if self.things or self.surface_outline else False,
+        )
 
 
 class _Loader(yaml.SafeLoader):

@@ -6,6 +6,7 @@ SUITE = Suite(
     labels=("failure",),
     rules=(
         Rule("judged", "The judge did not see the task done", low=1),
+        Rule("solved_at_start", "The task was done before the arm moved", high=0),
         Rule("completed", "A skill gave up", low=1),
         # The physics audit.
         Rule("warnings", "The simulation was unstable", high=0),

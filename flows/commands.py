@@ -1,6 +1,5 @@
 """A command from start to end: cheap checks, then the lock, the server and the workers around the flows."""
 
-import filecmp
 import shutil
 import threading
 from collections.abc import Callable, Iterator
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from datafarm.admission.recording import measure_recording
-from datafarm.authoring.recipe import load_recipe
+from datafarm.authoring.recipe import Recipe, load_recipe
 from datafarm.errors import DataFarmError, GateRefusal, InputError
 from datafarm.flows.server import connected, embedded_server
 from datafarm.grounding.values import readings
@@ -25,8 +24,8 @@ from datafarm.tasks import work
 from datafarm.tasks.pool import cores
 from datafarm.tasks.session import new_session
 from datafarm.workspace.agent_jobs import drop_if_unpaid, hand_over, open_job
-from datafarm.workspace.drafting import drafting
-from datafarm.workspace.files import remove, write_record
+from datafarm.workspace.drafting import displaces, drafting
+from datafarm.workspace.files import write_record
 from datafarm.workspace.folder import Folder, Plan, Source
 from datafarm.workspace.generations import delivered, total_after
 from datafarm.workspace.job import Job
@@ -96,28 +95,17 @@ class Command:
         return self._commit(voids=workspace.rig_folder.exists())
 
     def adapt(self, source: Source, recording: Recording | None) -> Path | None:
-        workspace, request, kept = self.workspace, self.request, self.workspace.source()
-        grounded, same_recording = (
-            source.grounds_as(kept),
-            kept is not None and kept.recording_hash == source.recording_hash,
-        )
+        workspace, request = self.workspace, self.request
+        grounded = source.grounds_as(workspace.source())
         if recording and not grounded:
             describe(request.robot or recording.robot_type)  # an unknown robot is the first thing to hear of
-        plan, recipe = make_plan(
-            workspace, request, recording.task if recording else workspace.rig().task, same_recording
-        )
+        own_task = recording.task if recording else workspace.rig().task
+        plan, recipe = make_plan(workspace, request, own_task, source.things_key)
         if recipe is None:
-            from datafarm.agent.model import require_endpoint
-
-            require_endpoint()
-        elif grounded:
-            cast_for(plan, workspace.rig(), request.hints)
-            job = Job.resume(workspace, request) if self._same_instruction(plan.instruction) else None
-            if job and job.recipe.hash == recipe.hash:
-                if (piloted := plan.but(hashes=job.hashes)) != job.plan:
-                    write_record(workspace.plan_file, piloted)
-                self._note_place(source)
-                return None
+            import_module("datafarm.agent.model").require_endpoint()
+        elif grounded and self._is_adapted(plan, recipe):
+            self._note_place(source)
+            return None
         if not grounded:
             self._check(recording)
         self._start(work.load_simulation if grounded else work.load_grounding)
@@ -126,28 +114,18 @@ class Command:
         written = None
         if recipe is None:
             written = self._author(plan.instruction, source)
-            request, source, recipe = (
-                self.request,
-                source.but(hints=self.request.hints),
-                load_recipe(written.recipe_folder),
-            )
-            grounded = source.grounds_as(kept)
+            source, recipe = source.but(hints=self.request.hints), load_recipe(written.recipe_folder)
+            plan = plan.but(reviewed_on=source.things_key)
         with drafting(workspace, source) as draft:
             if written:
                 hand_over(written, draft)
             write_record(draft.plan_file, plan)
+            if workspace.recipe_folder.is_dir():  # with any notes that the user keeps there
+                shutil.copytree(workspace.recipe_folder, draft.recipe_folder)
             recipe.save(draft.recipe_folder)
-            adapt(workspace.root, request, source)
-        save_request(workspace, request, draft)
-        replaces = workspace.recipe_folder.is_dir() and bool(
-            filecmp.dircmp(workspace.recipe_folder, draft.recipe_folder).diff_files
-        )
-        before, after = (made_by.hashes if (made_by := folder.plan()) else None for folder in (workspace, draft))
-        if before == after:  # a pilot that ran again has made nothing new
-            remove(draft.episodes_folder)
-            remove(draft.rejected_folder)
-        made = before is not None or workspace.episodes_folder.exists() or replaces
-        return self._commit(voids=before != after and (made or (workspace.rig_folder.exists() and not grounded)))
+            adapt(workspace.root, self.request, source)
+        save_request(workspace, self.request, draft)
+        return self._commit(voids=displaces(draft, workspace))
 
     def farm(self, request: Request) -> None:
         workspace = self.workspace
@@ -195,8 +173,15 @@ class Command:
         self.request = self.request.with_hints(hints)
         return job
 
-    def _same_instruction(self, instruction: str) -> bool:
-        return (plan := self.workspace.plan()) is not None and plan.instruction == instruction
+    def _is_adapted(self, plan: Plan, recipe: Recipe) -> bool:
+        workspace, earlier = self.workspace, self.workspace.plan()
+        cast_for(plan, workspace.rig(), self.request.hints)
+        job = Job.resume(workspace, self.request) if earlier and earlier.instruction == plan.instruction else None
+        if job is None or job.recipe.hash != recipe.hash:
+            return False
+        if (piloted := plan.but(hashes=job.hashes)) != job.plan:
+            write_record(workspace.plan_file, piloted)
+        return True
 
     def _note_place(self, source: Source) -> None:
         """The same recording may now be kept somewhere else."""

@@ -64,6 +64,8 @@ def simulate(job: "Job", seed: int, attempt: Path) -> pd.DataFrame:
 
     try:
         run = roll_out(job.rig, job.recipe, job.instruction, seed)
+        if job.plan.reviewed_on and run.rollout.instruction != job.instruction:
+            raise InputError("scene() returned another sentence than the one that was reviewed")
     except InputError as error:  # the recipe is certified, so this seed is a rare case that it does not handle
         return pd.DataFrame([{"seed": seed, "failure": str(error), "completed": False}])
     run.rollout.save(attempt / ROLLOUT_FILE)

@@ -33,6 +33,7 @@ def measurements(rig: Rig, attempt: Attempt) -> dict[str, float]:
     region, ends = Region(rig), rollout.prop_poses[[0, -1]][:, wholes, :3, 3].reshape(-1, 3)
     return {
         "judged": attempt.judged,
+        "solved_at_start": attempt.solved_at_start,
         "completed": not attempt.failure,
         **attempt.audit.model_dump(),
         "duration_s": len(rollout.action) / rig.fps,

@@ -52,6 +52,8 @@ class State(Record):
     draft: str = ""
     """The expert that its author last tried."""
     certifications: int = 0
+    vetoes: dict[str, str] = Field(default_factory=dict)
+    """The reviewers' findings against recipes, by the key of what was reviewed."""
     given_up: str = ""
 
 

@@ -34,7 +34,8 @@ def rig_facts(rig: Rig) -> str:
     return "\n".join(
         [
             f"The robot is a {robot.name} with {len(robot.arm_joints)} joints and a reach of {robot.reach_m} m. Its "
-            f"fingers open to {gripper_of(scene).widest_m:.3f} m. An episode has {rig.fps:g} frames a second.",
+            f"fingers open to {gripper_of(scene).widest_m:.3f} m. An episode has {rig.fps:g} frames a second, in "
+            f"{', '.join(rig.cameras)}.",
             f"The surface is at z = {rig.surface.height_m:.3f}, and its outline lies between "
             f"{numbers(outline.min(axis=0))} and {numbers(outline.max(axis=0))}.",
             "The rig's things, as in the first frame. Only the object, the goal and props can be placed:",

@@ -7,7 +7,9 @@ from datafarm.certification import certificate as certificates
 from datafarm.certification.checks import run_checks
 from datafarm.certification.trials import trial_of
 from datafarm.errors import GateRefusal, InputError
+from datafarm.workbench.scenes import OTHER_LABEL
 from datafarm.workbench.trying import Try, try_seed
+from datafarm.workspace.files import read_record
 
 REVIEWED = 3
 SURE_SHARE = 0.9
@@ -17,6 +19,10 @@ SURE_SHARE = 0.9
 def certify(bench: Bench, review: Review, model: str) -> None:
     rig, recipe, folder = bench.rig(), bench.recipe(), bench.folder
     subject = certificates.subject_of(rig, recipe, bench.instruction)
+    if (kept := read_record(certificates.Certificate, folder.certificate_file)) and kept.subject == subject:
+        return bench.pass_on("done")
+    if veto := bench.state.vetoes.get(subject.key):
+        return _return_to_all(bench, f"Nothing has changed since a reviewer found the request not done: {veto}")
     try:
         checks = bench.host.run(run_checks, rig, recipe, bench.instruction)
     except InputError as error:
@@ -34,6 +40,10 @@ def certify(bench: Bench, review: Review, model: str) -> None:
             "judge" if broken.broken == "judge.py" else "scene" if broken.broken == "scene.py" else "expert"
         )
         return _return_to(bench, author, f"On an unseen layout, your code failed: {broken.failure}")
+    if any(run.rollout and run.rollout.instruction != bench.instruction for run in runs):
+        return _return_to(bench, "scene", OTHER_LABEL)
+    if sum(bool(run.measurements["solved_at_start"]) for run in runs) > (1 - SURE_SHARE) * len(runs):
+        return _return_to(bench, "scene", "In many layouts, the judge finds the task done before the arm moves.")
     trials = [trial_of(run.rollout, run.failure, run.measurements) for run in runs if run.rollout]
     certificate = certificates.weigh(rig, subject, checks, trials, bench.host.gate, folder.ledger_folder)
     latest = certificate.rounds[-1]
@@ -46,15 +56,21 @@ def certify(bench: Bench, review: Review, model: str) -> None:
 
     shown = _most_unlike([run for run in runs if run.seed not in latest.failed_seeds])
     verdict = review(shown, "")
-    # Entered only now, so that an interrupted review resumes on the same trials.
-    certificates.enter(certificate, folder.ledger_folder)
+    # The round is entered only after its review, so that an interrupted one resumes on the same trials.
     if not verdict.done:
+        bench.update(vetoes=bench.state.vetoes | {subject.key: verdict.finding})
         text = f"A reviewer saw rollouts that the judge passed, and found the request not done: {verdict.finding}"
-        return _return_to(bench, "scene", text, Note(to="judge", text=text), Note(to="expert", text=text))
+        return _return_to_all(bench, text)
     signed = certificates.Review(model=model, seeds=tuple(run.seed for run in shown), finding=verdict.finding)
-    certificate.but(review=signed).save(folder.certificate_file)
     recipe.save(folder.recipe_folder)
+    folder.ledger_folder.mkdir(exist_ok=True)
+    certificate.but(review=signed).save(folder.certificate_file)
+    certificates.enter(certificate, folder.ledger_folder)
     return bench.pass_on("done")
+
+
+def _return_to_all(bench: Bench, text: str) -> None:
+    _return_to(bench, "scene", text, Note(to="judge", text=text), Note(to="expert", text=text))
 
 
 def _return_to(bench: Bench, author: Author, text: str, *more: Note) -> None:

@@ -11,6 +11,7 @@ import io
 import json
 import math
 import threading
+import time
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -93,13 +94,18 @@ def _response(request: Json, answer: Answer, cached: int) -> Json:
     return {
         "id": f"resp_{uuid.uuid4().hex}",
         "object": "response",
+        "created_at": time.time(),
         "model": request["model"],
+        "tools": request["tools"],
+        "tool_choice": "auto",
+        "parallel_tool_calls": True,
         "status": "incomplete" if answer.cut_off else "completed",
         "incomplete_details": {"reason": "max_output_tokens"} if answer.cut_off else None,
         "output": [item | {"id": uuid.uuid4().hex, "status": "completed"} for item in output],
         "usage": {
             "input_tokens": sent,
-            "input_tokens_details": {"cached_tokens": min(cached, sent)},
+            "input_tokens_details": {"cached_tokens": min(cached, sent), "cache_write_tokens": 0},
+            "output_tokens_details": {"reasoning_tokens": 0},
             "output_tokens": _tokens(output),
             "total_tokens": sent + _tokens(output),
         },

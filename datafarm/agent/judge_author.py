@@ -28,7 +28,8 @@ class JudgeAuthor:
 
     def dispute(self, reason: Words) -> Result:
         """Send the work back to the scene's author, if a state or a sabotage contradicts the conditions."""
-        self._bench.pass_on("scene", Note(to="scene", text=f"The judge's author objects: {reason}"))
+        again = Note(to="judge", text="The scene's author has answered your objection. Submit again.")
+        self._bench.pass_on("scene", Note(to="scene", text=f"The judge's author objects: {reason}"), again)
         return Result("Sent back.")
 
     def mistakes(self, code: str) -> str:

@@ -60,7 +60,9 @@ class Model:
             ) from None
         except openai.APIStatusError as error:
             said = error.body.get("message") if isinstance(error.body, dict) else None
-            raise self._fault(f"answered {error.status_code}: {said or error.message}") from None
+            fault = self._fault(f"answered {error.status_code}: {said or error.message}")
+            other = " If the model cannot read pictures, or this much text, name another." * (error.status_code == 400)
+            raise DataFarmError(f"{fault}{other}") from None
         except openai.APIError:
             raise self._fault("could not be reached. Check OPENAI_BASE_URL and the connection") from None
         except (ValueError, KeyError, TypeError, AttributeError):

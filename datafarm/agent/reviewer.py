@@ -24,8 +24,12 @@ type Review = Callable[[Sequence[Try], str], Finding]
 
 def review(bench: Bench, step: Callable[[Conversation], None], runs: Sequence[Try], conditions: str) -> Finding:
     """A certificate's review is given no conditions, since they too may have missed what the request means."""
-    recipe = bench.recipe(expert=bench.state.draft)
-    about = (bench.folder.rig_hash(), recipe.hash, conditions, [run.seed for run in runs])
+    about = (
+        bench.folder.rig_hash(),
+        bench.recipe(expert=bench.state.draft).hash,
+        conditions,
+        [run.seed for run in runs],
+    )
     name = f"reviewer-{hashlib.sha256(repr(about).encode()).hexdigest()[:8]}"
     file = bench.folder.root / f"{name}.finding.json"
 
@@ -46,6 +50,9 @@ def _dossier(bench: Bench, runs: Sequence[Try], conditions: str) -> Result:
     bench.need_looks()
     rig, folder = bench.rig(), bench.folder.rig_folder
     lines = [f"The request: {bench.instruction!r}", *[f"It was taken to mean: {conditions}"] * bool(conditions)]
+    lines += [
+        f"An earlier version was refused, so check that this is mended: {veto}" for veto in bench.state.vetoes.values()
+    ]
     pictures = bench.host.run(first_frames, folder)
     for number, run in enumerate(runs, 1):
         assert run.rollout

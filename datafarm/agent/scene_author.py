@@ -11,6 +11,7 @@ from datafarm.agent.tools import Result
 from datafarm.errors import GateRefusal, InputError
 from datafarm.grounding.hints import Hints, PropHint, ThingHint
 from datafarm.records import Vector2
+from datafarm.request import overlaid
 from datafarm.workbench.measuring import Frame, Sighting, viewer
 from datafarm.workbench.scenes import scene_pictures, survey_scene
 
@@ -61,7 +62,7 @@ class SceneAuthor:
         surface_height_m: float | None = None,
         surface_outline: Annotated[tuple[Vector2, ...], Field(min_length=3, max_length=64)] | None = None,
     ) -> Result:
-        """Ground the rig's things again, with these hints in place of your earlier ones. It takes half a minute.
+        """Ground the rig's things again, with these hints in place of your earlier ones. It is slow.
 
         `object` and `goal` correct or rename what the gripper carried and what it was set on. `things` are further real
         things that the task moves: point `at` one in frame 0 to have it measured, or describe it by shape, size_m,
@@ -72,15 +73,22 @@ class SceneAuthor:
         polygon of [x, y] in which the surface is bare, apart from the rig's things.
         """
         bench = self._bench
-        given = {"things": things or None, "object": object, "goal": goal}
-        given |= {"surface_height_m": surface_height_m, "surface_outline": surface_outline}  # type: ignore[dict-item]
-        users = {key: getattr(bench.users_hints, key) for key in bench.users_hints.model_dump(exclude_defaults=True)}
+        given = {
+            "object": object,
+            "goal": goal,
+            "surface_height_m": surface_height_m,
+            "surface_outline": surface_outline,
+        }
+        mine = Hints.model_validate({key: value for key, value in given.items() if value is not None})
+        users = bench.users_hints.model_dump(exclude_defaults=True)
+        named = {thing.name for thing in bench.users_hints.things}
+        things = (*bench.users_hints.things, *(thing for thing in things if thing.name not in named))
         try:
-            hints = Hints.model_validate({key: value for key, value in given.items() if value is not None} | users)
+            hints = Hints.model_validate(overlaid(mine.model_dump(exclude_defaults=True), users) | {"things": things})
         except ValidationError as error:
             raise InputError(error.errors()[0]["msg"]) from None
         ground_bench(bench, hints)
-        kept = f"The user's own {', '.join(users)} stand, whatever you give.\n" * bool(users)
+        kept = f"The request's own hints stand, and yours are added to them: {users}\n" * bool(users)
         return Result(kept + self._grounding())
 
     def try_scene(self, code: Code) -> Result:

@@ -17,7 +17,7 @@ from datafarm.progress import Progress, Step
 from datafarm.workspace.spending import Purse
 
 MOST_CERTIFICATIONS = 6
-"""In one run. Each draws new seeds, so without a limit a poor expert would pass by luck in the end."""
+"""Each draws new seeds, so without a limit a poor expert would pass by luck in the end."""
 
 
 class Team:
@@ -43,12 +43,12 @@ class Team:
     def work(self) -> None:
         """Until the stage changes."""
         bench, stage = self._bench, self._bench.state.stage
+        if bench.state.certifications >= MOST_CERTIFICATIONS:
+            raise GateRefusal(
+                f"The agent's recipe was refused {MOST_CERTIFICATIONS} times, so there is no certificate. Read the "
+                f"transcripts in {bench.folder.root}. Reword the request, or delete that folder to start over."
+            )
         if stage == "certify":
-            if bench.state.certifications >= MOST_CERTIFICATIONS:
-                raise GateRefusal(
-                    f"The agent's recipe was refused {MOST_CERTIFICATIONS} times, so there is no certificate. Read the "
-                    f"transcripts in {bench.folder.root}. Reword the request, or delete that folder to start over."
-                )
             self._progress(Step("Writing the recipe", note=f"certifying, ${self._purse.spent_usd:.2f} spent"))
             certify(bench, self._review, self._model.name)
         elif stage != "done" and (bench.state.talking or self._is_needed(stage)):
@@ -75,9 +75,7 @@ class Team:
         if not bench.state.talking:
             notes = [note.text for note in bench.state.notes if note.to == author]
             opening = [] if conversation.begun else [role.opening()]
-            conversation.say(
-                Result("\n\n".join([*opening, *notes]) or "The scene's author has answered. Submit again.")
-            )
+            conversation.say(Result("\n\n".join([*opening, *notes])))
             bench.update(talking=True, notes=[note for note in bench.state.notes if note.to != author])
         while bench.state.talking and not bench.state.given_up:
             self._step(conversation)

@@ -31,7 +31,7 @@ class Tool:
             "type": "function",
             "name": self.name,
             "description": inspect.getdoc(method),
-            "parameters": _untitled(self._arguments.model_json_schema()),
+            "parameters": _plain(self._arguments.model_json_schema()),
             "strict": False,
         }
 
@@ -49,7 +49,9 @@ class Tool:
         return Result(result.text[:MOST_CHARACTERS], result.pictures)
 
 
-def _untitled(schema: Any) -> Any:
+def _plain(schema: Any) -> Any:
+    """Without titles, and with tuples as arrays of one type: OpenAI refuses an array that has no `items`."""
     if isinstance(schema, dict):
-        return {key: _untitled(value) for key, value in schema.items() if key != "title"}
-    return [_untitled(each) for each in schema] if isinstance(schema, list) else schema
+        items = {"items": schema["prefixItems"][0]} if "prefixItems" in schema else {}
+        return {key: _plain(value) for key, value in (schema | items).items() if key not in ("title", "prefixItems")}
+    return [_plain(each) for each in schema] if isinstance(schema, list) else schema

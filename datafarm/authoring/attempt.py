@@ -29,6 +29,8 @@ class Attempt:
     rollout: Rollout
     judged: bool
     """Whether the judge saw the task done."""
+    solved_at_start: bool
+    """Whether it would have, had nothing moved."""
     failure: str
     """Why a skill gave up, if one did."""
     audit: Audit
@@ -95,7 +97,7 @@ class Setting:
             physics.step(physics.target)
         rollout = physics.rollout(self.seed, self.instruction)
         judged = self.judge(physics.frames[: len(rollout.action)], journal)
-        return Attempt(rollout, judged, failure, audit(physics))
+        return Attempt(rollout, judged, self.judge(physics.frames[:1] * len(rollout.action)), failure, audit(physics))
 
     def _rng(self, stream: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, 0x51A, stream])

@@ -28,7 +28,7 @@ RNG = object()
 
 
 class Journal:
-    """Keeps what a call printed, and is told of each of its calls to the API once that has returned."""
+    """Keeps what a call printed, and is told of each of its calls to the API once that has ended."""
 
     def __init__(self) -> None:
         self.printed: list[str] = []
@@ -51,12 +51,12 @@ class _Host(monty.ClassInstance):
                 raise RecipeError(f"there is no such method. Use one of {sorted(self.allowed_methods or ())}")
             if time.thread_time() > self._deadline_s:
                 raise RecipeError(f"its calls kept the host busy for over {MAX_HOST_S} s. Make fewer")
-            result = super().call_method(name, args, kwargs)
+            return super().call_method(name, args, kwargs)
         except Exception as error:
             self._errors.append((name, error))
             raise
-        self._journal.called(name, args, kwargs)
-        return result
+        finally:
+            self._journal.called(name, args, kwargs)
 
 
 def call[T](

@@ -5,6 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from datafarm.authoring.attempt import Setting
+from datafarm.authoring.recipe import RecipeError
 from datafarm.simulation.driver import SkillFailure
 from datafarm.simulation.physics import Physics
 from datafarm.simulation.scene import Part
@@ -18,7 +19,8 @@ def sabotaged(name: str, setting: Setting, success: Physics) -> Physics:
         physics = setting.physics()
         world = setting.world(physics)
         world.object, world.goal = world.goal, world.object
-        setting.run_expert(physics, world)
+        with suppress(RecipeError):  # an expert that breaks on the wrong object has not done the task
+            setting.run_expert(physics, world)
         return physics
 
     if name == "carry":
@@ -29,6 +31,8 @@ def sabotaged(name: str, setting: Setting, success: Physics) -> Physics:
     gripped = np.array([frame.gripped for frame in frames])
     aloft = np.array([~frame.touching[Part.PROP :, Part.SURFACE :].any(axis=1) for frame in frames])
     carrying = np.flatnonzero((gripped & aloft).any(axis=1))
+    if name in ("let_go", "keep_hold") and not len(carrying):
+        raise RecipeError(f"scene.py lists the sabotage {name}, but nothing is ever carried. Take it off the list.")
     # An action takes effect this many frames after it is given.
     lag = int(np.ceil(success.lag_frames))
     if name == "do_nothing":
@@ -39,9 +43,9 @@ def sabotaged(name: str, setting: Setting, success: Physics) -> Physics:
         actions = actions[: max(int(np.searchsorted(travel, travel[-1] / 2)) - lag, 1)]
     elif name == "never_close":
         actions[:, -1] = wide_open
-    elif name == "let_go" and len(carrying):
+    elif name == "let_go":
         actions[max(carrying[len(carrying) // 5] - lag, 0) :, -1] = wide_open
-    elif name == "keep_hold" and len(carrying):
+    elif name == "keep_hold":
         # It stops where the fingers would begin to open, with everything in place.
         last = np.split(carrying, np.flatnonzero(np.diff(carrying) > PAUSE_S * setting.rig.fps) + 1)[-1]
         holding = actions[last[len(last) // 2], -1]

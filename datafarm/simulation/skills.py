@@ -61,7 +61,7 @@ class Skills:
             planned, props = pinch.closed, self._physics.base_from_props
             found = self._planner.release(self._look_at(hold), position, turn, yaw is not None, props, planned[:-1])
             if found is None:
-                raise SkillFailure(f"The {self._name(hold.prop)} shifted in the hand, and can no longer be set down")
+                raise SkillFailure(f"The {self._name(hold.prop)} shifted in the hand, which put its place out of reach")
             pinch = found
             return np.asarray(found.closed - planned)
 

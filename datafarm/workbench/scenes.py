@@ -21,6 +21,7 @@ from datafarm.workbench.pictures import Picture, photographs, sheet
 from datafarm.workbench.trying import FIRST_SEED
 
 SHOWN_STATES = 8
+OTHER_LABEL = "scene() must return world.instruction, which is the sentence that the reviewer checks."
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Survey:
 def survey_scene(rig: Rig, recipe: Recipe, instruction: str) -> Survey:
     """Over as many layouts as a certificate tries."""
     settings = (Setting(rig, recipe, instruction, FIRST_SEED + number) for number in range(TRIALS))
-    faults, starts, labels = [], [], []
+    faults, starts = [], []
     notes: list[str] = []
     for setting in settings:
         roots = [prop for prop in setting.layout.props if not prop.mount]
@@ -40,7 +41,7 @@ def survey_scene(rig: Rig, recipe: Recipe, instruction: str) -> Survey:
         for prop, fine in zip(roots, region.seen(points) & region.on_surface(points), strict=True):
             faults += [f"The {prop.name} is off the surface's outline or out of a fixed camera's picture."] * (not fine)
         starts.append({prop.name: prop.position[:2] for prop in roots})
-        labels.append(setting.instruction)
+        faults += [OTHER_LABEL] * (setting.instruction != instruction)
         if len(starts) <= LAYOUTS:
             faults += [f"{name}: {fault}." for name, fault in asset_faults(setting) if fault]
             setting.ask_scene("sabotages", list[Sabotage])
@@ -51,10 +52,7 @@ def survey_scene(rig: Rig, recipe: Recipe, instruction: str) -> Survey:
                 f"{kind} {name!r}: {account(setting.scene, frames)}" for kind, name, frames in states if not notes
             ]
     share, area_m2 = coverage(rig, starts)
-    notes += [
-        f"The layouts cover {share:.0%} of the workspace of {area_m2:.3f} m2.",
-        f"Labels: {sorted({*labels})[:5]}",
-    ]
+    notes.insert(0, f"The layouts cover {share:.0%} of the workspace of {area_m2:.3f} m2.")
     return Survey(list(dict.fromkeys(faults)), notes)
 
 

@@ -48,6 +48,7 @@ def try_seed(rig: Rig, recipe: Recipe, instruction: str, seed: int) -> Try:
         physics, file = setting.physics(), "expert.py"
         stages = _Stages(physics, run.stages)
         run.failure = setting.run_expert(physics, setting.world(physics), stages)
+        run.stages += [f"That call gave up: {run.failure}"] * bool(run.failure)
         run.stages += [*_first_collision(physics), *(f"printed: {text}" for text in stages.printed)]
         file, judge = "judge.py", Journal()
         attempt = setting.conclude(physics, run.failure, judge)
@@ -97,6 +98,8 @@ def _first_collision(physics: Physics) -> list[str]:
 
 
 def _short(value: object) -> str:
-    if isinstance(value, list | tuple):
+    if isinstance(value, list):
+        return f"[{len(value)} items]"
+    if isinstance(value, tuple):
         return f"({', '.join(map(_short, value[:8]))})"
     return f"{value:.3f}" if isinstance(value, float) else str(value)

@@ -10,7 +10,8 @@ from datafarm.workspace.folder import Folder, Source
 
 def open_job(workspace: Folder, instruction: str, request: Request, source: Source) -> Folder:
     """The same request for the same model finds the same folder. A new one starts from the workspace's rig."""
-    about = (instruction, request.model, source.recording_hash, source.hints.model_dump_json())
+    rig_hash = workspace.rig_hash() if source.grounds_as(workspace.source()) else ""
+    about = (instruction, request.model, source.recording_hash, source.hints.model_dump_json(), rig_hash)
     job = Folder(workspace.agent_folder / hashlib.sha256(repr(about).encode()).hexdigest()[:12])
     job.root.mkdir(parents=True, exist_ok=True)
     if not job.rig_folder.exists() and source.sees_as(workspace.source()):

@@ -1,5 +1,6 @@
 """Adapting works in a draft, so that a refusal leaves the workspace as it was."""
 
+import filecmp
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -29,6 +30,20 @@ def drafting(workspace: Workspace, source: Source) -> Iterator[Folder]:
         if evidence := _keep_evidence(draft):
             raise type(refusal)(f"{refusal}\nThe workspace is unchanged. The evidence is in {evidence}") from refusal
         raise
+
+
+def displaces(draft: Folder, workspace: Folder) -> bool:
+    """Whether taking in this adapted draft would void or replace something, which must then be set aside."""
+    before, after = (plan.hashes if (plan := folder.plan()) else None for folder in (workspace, draft))
+    if before == after:  # a pilot that ran again has made nothing new
+        remove(draft.episodes_folder)
+        remove(draft.rejected_folder)
+        return False
+    other_rig = workspace.source() is not None and workspace.rig_hash() != draft.rig_hash()
+    other_recipe = (
+        workspace.recipe_folder.is_dir() and filecmp.dircmp(workspace.recipe_folder, draft.recipe_folder).diff_files
+    )
+    return bool(before or workspace.episodes_folder.exists() or other_rig or other_recipe)
 
 
 def _take_over_rig(workspace: Workspace, source: Source) -> None:

@@ -29,6 +29,12 @@ class Source(Record):
     looks_rig_hash: str | None = None
     """Of the rig that the looks were fitted to, once they are."""
 
+    @property
+    def things_key(self) -> str:
+        """Of all that decides which real thing a name stands for."""
+        pointers = [self.hints.object.at, self.hints.goal.at, *(thing.at for thing in self.hints.things)]
+        return hashlib.sha256(repr((self.recording_hash, pointers)).encode()).hexdigest()
+
     def sees_as(self, other: "Source | None") -> bool:
         """Whether the cameras that were found for one hold for the other."""
         mine, theirs = (each and (each.recording_hash, each.hints.robot, each.hints.units) for each in (self, other))
@@ -45,6 +51,8 @@ class Plan(Record):
     recipe_origin: str
     """The name or folder that `recipe/` was copied from."""
     recipe_origin_hash: str
+    reviewed_on: str = ""
+    """For the agent's recipe, the `Source.things_key` of the rig on which a reviewer held it to the instruction."""
     hashes: Hashes | None = None
     """Set once the pilot has passed."""
 

@@ -17,7 +17,7 @@ from datafarm.workspace.folder import Folder, Plan, Source
 
 OWN = "workspace"
 """The origin of a recipe that the user wrote straight into `recipe/`."""
-OF_ONE_RUN = ("workers", "model", "budget")
+OF_ONE_RUN = ("workers", "model", "budget", "prices")
 OF_ONE_RECORDING = ("object", "goal", "things", "surface_height_m", "surface_outline")
 
 
@@ -27,6 +27,10 @@ def merged_request(workspace: Folder, given: Options) -> Request:
     elsewhere = "calibration" in stored and given.get("calibration", stored["calibration"]) != stored["calibration"]
     if elsewhere and stored.get("episode") and not _was_moved(workspace, str(given["calibration"])):
         del stored["episode"]
+    if (plan := workspace.plan()) and split_count(str(given.get("instruction", plan.instruction)))[
+        0
+    ] != plan.instruction:
+        stored.pop("recipe", None)  # it was named for the old sentence
     named = {"model": model} if (model := os.environ.get("DATAFARM_MODEL")) else {}
     request = parse_request({key: value for key, value in overlaid(named | stored, given).items() if key != "out"})
     if request.instruction is None:
@@ -75,9 +79,7 @@ def check_overrides(workspace: Folder, source: Source, given: Options) -> None:
         )
 
 
-def make_plan(
-    workspace: Folder, request: Request, own_task: str, same_recording: bool = True
-) -> tuple[Plan, Recipe | None]:
+def make_plan(workspace: Folder, request: Request, own_task: str, things_key: str = "") -> tuple[Plan, Recipe | None]:
     """The workspace's own `recipe/`, with any edits, stays until another is named or its origin changes.
 
     There is no recipe yet if the agent is to write one.
@@ -87,8 +89,13 @@ def make_plan(
         raise InputError('The recording has no task text. Give the task as a sentence: datafarm run "put the ..."')
     earlier, kept = workspace.plan(), workspace.recipe_folder.is_dir()
     if earlier and kept and earlier.recipe_origin == AGENT and request.recipe in (None, AGENT):
-        if earlier.instruction == instruction and same_recording:
+        if (earlier.instruction, earlier.reviewed_on) == (instruction, things_key):
             return earlier.but(hashes=None), load_recipe(workspace.recipe_folder)
+        if earlier.instruction == instruction and not request.model:
+            raise InputError(
+                "The agent's recipe was reviewed with another recording, or other things pointed at. Name a --model to "
+                f"write it again, or vouch for it yourself with --recipe {workspace.recipe_folder}"
+            )
     elif (
         kept
         and not request.recipe

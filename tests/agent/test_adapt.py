@@ -42,10 +42,12 @@ def adapted(demo, tmp_path_factory):
                 call("locate", points=seen),
                 call("try_scene", code=SCENE),
                 call("submit", conditions="The block ends on the mark, and is never gripped.", code=SCENE),
+                call("submit", conditions="The block ends on the mark, and is never gripped.", code=SCENE),
             ],
             "judge": [
                 call("submit", code="def judge(trace): return True"),
                 call("submit", code=MOVED_AT_ALL),
+                call("submit", code=JUDGE),
                 call("submit", code=JUDGE),
             ],
             "expert": [
@@ -53,8 +55,13 @@ def adapted(demo, tmp_path_factory):
                 call("try_expert", code=EXPERT, count=2),
                 call("watch", seed=0, camera="front"),
                 call("submit"),
+                call("try_expert", code=f"{EXPERT}# mended", count=1),
+                call("submit"),
             ],
-            "reviewer": [call("verdict", finding="Pushed onto the mark.", done=True)],
+            "reviewer": [
+                call("verdict", finding="It is not pushed.", done=False),
+                call("verdict", finding="Pushed onto the mark.", done=True),
+            ],
         }
     )
     with serving(script) as url:
@@ -76,7 +83,7 @@ def test_a_key_alone_is_no_consent(adapted):
 def test_a_stop_leaves_the_old_dataset_and_no_turn_is_asked_twice(adapted):
     assert "The server is away" in adapted.stopped["error"] and "bowl" in adapted.dataset_then
     turns = {role: len(requests) for role, requests in adapted.requests.items()}
-    assert turns == {"scene": 4, "judge": 3, "expert": 4, "reviewer": 1}
+    assert turns == {"scene": 5, "judge": 4, "expert": 6, "reviewer": 2}
     assert set(adapted.summary["spent"]) == {"scene author", "judge author", "expert author", "reviewer"}
 
 
@@ -87,9 +94,13 @@ def test_the_recipe_is_certified_reviewed_and_farmed_under_its_sentence(adapted)
 
 
 def test_a_wrong_judge_goes_back_to_its_author_with_the_evidence(adapted):
-    _, second, third = (json.dumps(request["input"][-1]) for request in adapted.requests["judge"])
+    _, second, third, _ = (json.dumps(request["input"][-1]) for request in adapted.requests["judge"])
     assert "near_miss 'beside it': the judge accepts it" in second
     assert "sabotage 'stop_early': the judge accepts it" in third and "It moved" in third
+
+
+def test_a_reviewers_refusal_reaches_everyone_and_the_next_reviewer(adapted):
+    assert all("It is not pushed." in json.dumps(requests[-1]) for requests in adapted.requests.values())
 
 
 def test_each_role_sees_only_its_own_part(adapted):

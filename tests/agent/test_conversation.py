@@ -1,19 +1,25 @@
 """The client and a conversation, against the test endpoint."""
 
+import json
 import threading
 import time
 from contextlib import contextmanager
 
+import httpx
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from openai.types.responses import Response
 
 from datafarm.agent.conversation import Conversation
 from datafarm.agent.endpoint import Script, serving
+from datafarm.agent.expert_author import ExpertAuthor
+from datafarm.agent.judge_author import JudgeAuthor
 from datafarm.agent.model import Model
 from datafarm.agent.relay import Relay
-from datafarm.agent.tools import Result
+from datafarm.agent.scene_author import SceneAuthor
+from datafarm.agent.tools import Result, Tool
 from datafarm.errors import DataFarmError, InputError
 from datafarm.request import Prices
 from datafarm.workbench.pictures import Picture
@@ -76,6 +82,16 @@ def test_a_bad_reply_is_told_how_to_mend_it(talk, answer, steps, told):
     with talk(script := Script({"scene": [answer, ADD]})) as step:
         step(steps)
     assert told in last_heard(script)
+
+
+def test_the_endpoint_and_the_tools_keep_to_the_protocol():
+    roles = (SceneAuthor(None), JudgeAuthor(None), ExpertAuthor(None, None))
+    tools = [Tool(method).schema for role in roles for method in role.tools]
+    assert "prefixItems" not in json.dumps(tools)
+    with serving(Script({"scene": [ADD | {"text": "So."}]})) as url:
+        request = {"model": "m", "instructions": "", "input": [], "tools": tools, "prompt_cache_key": "scene"}
+        body = httpx.post(f"{url}/responses", json=request, trust_env=False).json()
+    assert [item.type for item in Response.model_validate(body).output] == ["message", "function_call"]
 
 
 def test_a_rate_limit_is_waited_out_and_costs_nothing(talk, tmp_path):

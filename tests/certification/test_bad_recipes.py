@@ -39,7 +39,7 @@ ALWAYS_THE_SAME = """
         ({"judge": TOUCHED}, "rejects a goal state"),
         ({"expert": "def expert(robot, world): pass"}, "succeeded in 0 of 4 trials. The judge did not see"),
         ({"expert": THROWS}, "succeeded in 0 of 4 trials.*dropped or thrown"),
-        ({"scene": SOLVED}, "do_nothing: the judge accepts it|accepts a sabotaged run"),
+        ({"scene": SOLVED}, "succeeded in 0 of 4 trials.*done before the arm moved"),
         ({"scene": ALWAYS_THE_SAME}, r"cover too little of the workspace \(coverage is 0;"),
     ],
 )

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from datafarm.errors import InputError
 from datafarm.request import Request, given_options, parse_request, read_options
 from datafarm.workspace.files import write_record
-from datafarm.workspace.folder import Folder, Source
+from datafarm.workspace.folder import Folder, Plan, Source
 from datafarm.workspace.planning import check_overrides, make_plan, merged_request, save_request
+from tests.recipes import PICK_PLACE
 from tests.rigs import so101_rig
 
 TEXT = """\
@@ -93,6 +94,20 @@ def test_naming_pick_place_does_not_make_it_fit_a_sentence(workspace):
     given = {"recipe": "pick_place", "instruction": "take the red block out of the blue bowl"}
     with pytest.raises(InputError, match="No recipe fits"):
         make_plan(workspace, merged_request(workspace, given), "put the red block in the blue bowl")
+
+
+def test_a_recipe_is_not_carried_over_to_another_sentence_or_recording(workspace):
+    workspace.request_file.write_text("calibration: a/b\nrecipe: agent", encoding="utf-8")
+    PICK_PLACE.save(workspace.recipe_folder)
+    write_record(
+        workspace.plan_file, Plan(instruction="wave", recipe_origin="agent", recipe_origin_hash="", reviewed_on="a")
+    )
+    same = merged_request(workspace, {"instruction": "wave, 5 episodes"})
+    assert same.recipe == "agent" and make_plan(workspace, same, "", "a")[1].hash == PICK_PLACE.hash
+    with pytest.raises(InputError, match="reviewed with another recording"):
+        make_plan(workspace, same, "", "b")
+    other = merged_request(workspace, {"instruction": "bow", "model": "m"})
+    assert other.recipe is None and make_plan(workspace, other, "", "a")[1] is None
 
 
 def test_the_users_file_stays_if_it_says_the_same(workspace):

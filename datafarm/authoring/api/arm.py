@@ -50,8 +50,9 @@ class Arm:
     def place(self, x: Coordinate, y: Coordinate, z: Coordinate, yaw: Angle | None = None, tip: Lean = 0.0) -> None:
         """Carry the held prop by a free path until its centre is there, and let go. With no `yaw`, any will do.
 
-        `tip` turns it about the line between the fingers on the way, and adds to their lean. So a grasp with lean 0.8
-        and a tip of -1.57 lays a box on its next side, with the fingers leaning by -0.77.
+        `tip` turns it about the line between the fingers on the way, and adds to their lean: a tip of -1.57 lays a box
+        on its next side. `yaw` is then that of the prop before it is tipped. A small arm can lean far outwards only at
+        long reach, and inwards only close to its base. Keep 2 cm within what `can_place` allows, as props shift.
         """
         self._skills.place(np.array([x, y, z]), yaw, tip)
 
@@ -60,7 +61,7 @@ class Arm:
         """Close the fingers, come down behind a prop, and slide it over the surface until its centre is there.
 
         The fingertips need a free spot in reach 15 to 45 mm behind it. It steers by where the prop really goes, and
-        takes up to three strokes to come within 8 mm. It does not avoid what is in the way.
+        stops within 8 mm or after three strokes, whichever is first. It does not avoid what is in the way.
         """
         self._skills.push(self._solid(name), np.array([x, y]))
 
@@ -75,6 +76,7 @@ class Arm:
         """Go through waypoints in one smooth motion of straight lines, with no care for what is in the way.
 
         This is how to press, sweep, or pull what is held. Only the hand may touch props, and nothing else.
+        A hinge or slide moves under a light push, and stays where it is left.
         """
         aims = [self._skills.aim]
         for waypoint in path:

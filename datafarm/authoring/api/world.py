@@ -66,7 +66,9 @@ class World:
     @checked
     def resting_on(self, name: str, support: str) -> Pose:
         """Where a prop would rest upright in the middle of another's top, or inside it if that is hollow."""
-        upper, lower, base = self._thing(name), self._thing(support), self.find(support)
+        obstacle = next((thing for thing in self._rig.things if (thing.name, thing.role) == (support, "other")), None)
+        upper, lower = self._thing(name), obstacle or self._thing(support)
+        base = self.recorded(support) if obstacle else self.find(support)
         height_m = upper.shape.size_m[2] / 2 if lower.flat else layout.resting_height_m(upper.shape, lower.shape)
         return Pose(base.x, base.y, (self.surface_z if lower.flat else base.z) + height_m, base.yaw)
 
