@@ -89,6 +89,8 @@ class Thing(Labelled):
     flat: bool = False
     """A mark on the surface, which is seen and never touched."""
     colour: tuple[int, int, int]
+    plain: bool = False
+    """Whether it is drawn in that colour alone, and not with the recording's pixels."""
     colours_seen: dict[str, tuple[tuple[int, int, int], ...]] = Field(default_factory=dict)
     """By camera, since they differ in their balance, and from each side that it saw. `colour` is the closest view's."""
     mass_kg: float

@@ -70,7 +70,8 @@ class SceneAuthor:
         `angles` (yaw, pitch, roll) in the parent's frame at joint value 0, the joint's `pivot`, `axis` and `limits`,
         its `value` in the first frame, and its `last_value` in the last if the robot moved it. Set `carried` on a
         described thing that the gripper picks up, and make that the part that is gripped. `surface_outline` is a
-        polygon of [x, y] in which the surface is bare, apart from the rig's things.
+        polygon of [x, y] in which the surface is bare, apart from the rig's things. Give a `colour` to the described
+        parts of a thing of one colour, such as a fruit, since the real pixels would not fit their rough shapes.
         """
         bench = self._bench
         given = {

@@ -39,7 +39,8 @@ def _thing(hint: PropHint, surface_m: float) -> Thing:
         position=(*(hint.position or (0, 0)), surface_m + shape.size_m[2] / 2),
         yaw=hint.yaw,
         mount=hint.mount and Mount(**hint.mount.model_dump(exclude={"last_value"})),
-        colour=(128, 128, 128),
+        colour=hint.colour or (128, 128, 128),
+        plain=hint.colour is not None,
         mass_kg=hint.mass_kg or np.mean(mass),
         friction=np.mean(FRICTION),
         labels=labels | {"mass_kg": MEASURED if hint.mass_kg else assumed(*mass), "friction": assumed(*FRICTION)},
@@ -48,7 +49,7 @@ def _thing(hint: PropHint, surface_m: float) -> Thing:
 
 def coloured(cameras: Cameras, things: Sequence[Thing], sightings: Sightings) -> list[Thing]:
     """Those that were described get the colours that the cameras saw on them."""
-    described = [index for index, thing in enumerate(things) if thing.described]
+    described = [index for index, thing in enumerate(things) if thing.described and not thing.plain]
     samples: dict[int, list[tuple[int, str, tuple[int, ...]]]] = {index: [] for index in described}
     for view in cameras.views if described else ():
         rows = view.footage.rows

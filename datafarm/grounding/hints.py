@@ -8,6 +8,7 @@ from datafarm.geometry.shapes import ShapeKind
 from datafarm.records import Record, Vector2
 from datafarm.rig import Mount
 
+type Level = Annotated[int, Field(ge=0, le=255)]
 type Side = Annotated[float, Field(ge=0.003, le=0.6)]
 
 
@@ -44,6 +45,8 @@ class PropHint(Record):
     mount: MountHint | None = None
     """In place of a position, for a part of a thing that is described before it."""
     mass_kg: float | None = Field(None, ge=0.002, le=5)
+    colour: tuple[Level, Level, Level] | None = None
+    """Paints a described thing plainly, where its shape is too rough for the recording's pixels to fit it."""
     carried: bool = False
     """Whether this described thing is the object that the gripper picks up."""
 

@@ -41,7 +41,7 @@ class Arm:
         """Open, come to a prop or part by a free path, and close across the whole of it.
 
         The fingers point about straight down, or `lean` this far away from the base (towards it, if negative). They
-        close on the pair of sides nearest `yaw`. To lean, an arm of five joints needs a pair that faces within 0.3 of
+        close along the line nearest `yaw`. To lean, an arm of five joints needs a pair that faces within 0.3 of
         square to the line from the base.
         """
         self._skills.grasp(self._solid(name), lean, yaw)

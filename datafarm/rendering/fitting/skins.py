@@ -15,7 +15,7 @@ from datafarm.rendering.fitting.survey import Backdrop, Survey
 from datafarm.rendering.fitting.textures import RIM, View, painted
 from datafarm.rendering.light import Finish, Light, dimmed
 from datafarm.rendering.shadows import blocked
-from datafarm.rendering.skin import STILL, Skin
+from datafarm.rendering.skin import STILL, Skin, joined
 from datafarm.rendering.stage import lit_level
 
 ARM_GLOSS, PROP_GLOSS = 25.0, 20.0
@@ -80,6 +80,9 @@ def mover_skins(
             usable = ~arm & (lit | np.isin(mover + footage.links, patterned))
             views.append(View(take, index, gain, usable, LATER**index))
         skins[key] = painted(mesh, views, light, finish, props=True, patterned=patterned)
+        if (plain := np.array([thing.plain for thing in footage.movers])).any():
+            seen = skins[key].of_bodies({body: body for body in (footage.links + np.flatnonzero(~plain)).tolist()})
+            skins[key] = joined([seen, Skin.plain(props.select(plain[props.face_body - footage.links]))])
     return finish, skins
 
 
