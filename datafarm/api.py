@@ -4,12 +4,14 @@ The engine is imported on the first call, so that `import datafarm` and `--help`
 """
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from datafarm.errors import InputError
 from datafarm.progress import Progress
 
 if TYPE_CHECKING:
+    from datafarm.delivery.export import Exported
+    from datafarm.delivery.hub import Pushed
     from datafarm.flows.commands import Goal
     from datafarm.reporting.summary import Summary
     from datafarm.reporting.tries import Tries
@@ -53,6 +55,54 @@ def try_recipe(
     return try_out(given_options(request, options | {"out": work}), seeds, progress or (lambda step: None))
 
 
+def report(work: str | Path) -> "Summary":
+    """Write the workspace's report and Data Docs again."""
+    _require_workspace(work, "adapt")
+    from datafarm.flows import upkeep
+
+    return upkeep.report(Path(work))
+
+
+def drop(work: str | Path, *indices: int) -> "Summary":
+    """Take these episodes out of the dataset for good. The next `farm` makes others in their place."""
+    _require_workspace(work, "adapt")
+    from datafarm.flows import upkeep
+
+    return upkeep.drop(Path(work), indices)
+
+
+def export(
+    *works: str | Path,
+    out: str | Path,
+    mix: str | Path | None = None,
+    real_share: float | None = None,
+    format: Literal["v3.0", "v2.1"] = "v3.0",
+    progress: Progress | None = None,
+) -> "Exported":
+    """Join the workspaces' datasets, and the real episodes of `mix`, in the new folder `out`."""
+    if format not in ("v3.0", "v2.1"):
+        raise InputError(f"The format is v3.0 or v2.1, not {format!r}.")
+    for work in works:
+        _require_workspace(work, "run")
+    from datafarm.delivery import export
+    from datafarm.expectations.gate import run_gate
+    from datafarm.workspace.workspace import Workspace
+
+    folders, target = [Workspace(Path(work)) for work in works], Path(out).expanduser().resolve()
+    return export.export(
+        folders, target, str(mix) if mix else None, real_share, format, run_gate, progress or (lambda step: None)
+    )
+
+
+def push(work: str | Path, repo_id: str, *, public: bool = False) -> "Pushed":
+    """Send the workspace's dataset, and nothing else of it, to a repository on the Hub."""
+    _require_workspace(work, "run")
+    from datafarm.delivery import hub
+    from datafarm.workspace.workspace import Workspace
+
+    return hub.push(Workspace(Path(work)), repo_id, public)
+
+
 def _require_workspace(work: str | Path, maker: str) -> None:
     if not (Path(work).expanduser() / "request.yaml").exists():
         raise InputError(f"{work} is not a workspace with a request.yaml. Make one with `datafarm {maker}`.")
@@ -61,7 +111,7 @@ def _require_workspace(work: str | Path, maker: str) -> None:
 def _reach(
     goal: "Goal", request: str | Path | None, options: dict[str, Any], progress: Progress | None, add: int | None = None
 ) -> "Summary":
-    from datafarm.flows.commands import reach
+    from datafarm.flows.commands import Addition, reach
     from datafarm.request import given_options
 
-    return reach(goal, given_options(request, options), progress or (lambda step: None), add)
+    return reach(goal, given_options(request, options), progress or (lambda step: None), Addition(add) if add else None)

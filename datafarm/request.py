@@ -47,6 +47,8 @@ class Request(Hints):
     workers: Whole | None = Field(None, ge=1, le=512)
     """Without it, one for each core."""
 
+    cluster: str | None = Field(None, min_length=1)
+    """The address of a Ray cluster, which then makes the episodes."""
     model: str | None = Field(None, min_length=1, max_length=200)
     """The model that writes a recipe if none fits. Without one, nothing is sent or spent."""
     budget: float = Field(25, gt=0, le=10_000)
@@ -94,6 +96,10 @@ class _Loader(yaml.SafeLoader):
 
 def read_options(file: Path) -> Options:
     """The options in a YAML file. Paths in it are relative to its folder."""
+    return anchored(read_yaml(file), file.parent)
+
+
+def read_yaml(file: Path) -> Options:
     try:
         if file.stat().st_size > MAX_REQUEST_BYTES:
             raise InputError(f"{file} is larger than {MAX_REQUEST_BYTES // 1000} kB, the limit for a request.")
@@ -103,8 +109,8 @@ def read_options(file: Path) -> Options:
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{file} is not valid YAML in UTF-8: {' '.join(str(error).split())}") from error
     if not isinstance(options, dict):
-        raise InputError(f"{file} must hold lines such as `episodes: 20`.")
-    return anchored(options, file.parent)
+        raise InputError(f"{file} must hold lines such as `key: value`.")
+    return options
 
 
 def given_options(request: str | Path | None, options: Mapping[str, Any]) -> Options:

@@ -2,13 +2,16 @@
 
 import math
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib import import_module
+from pathlib import Path
+from typing import Any
 
 import great_expectations as gx
 import numpy as np
 import pandas as pd
-from great_expectations.core import ExpectationValidationResult
+from great_expectations.data_context.data_context.abstract_data_context import AbstractDataContext
 from great_expectations.data_context.types.base import (
     DataContextConfig,
     InMemoryStoreBackendDefaults,
@@ -18,6 +21,8 @@ from great_expectations.expectations import core as gxe
 from great_expectations.expectations.expectation import Expectation
 
 from datafarm.admission.verdict import Bounds, Verdict
+from datafarm.errors import InputError
+from datafarm.expectations.own import read_own
 from datafarm.expectations.suite import Rule, Suite
 
 ROWS_SHOWN = 3
@@ -28,18 +33,54 @@ _CONTEXT_LOCK = threading.Lock()
 
 def run_gate(name: str, frame: pd.DataFrame, bounds: Mapping[str, Bounds] | None = None) -> Verdict:
     """Judge `frame` by `expectations/<name>.py`. A contract's `bounds`, by column, count only where stricter."""
+    return judge(name, suite_of(name).tightened(bounds or {}), frame)
+
+
+class Gates:
+    """`run_gate`, and then a workspace's own expectations."""
+
+    def __init__(self, file: Path) -> None:
+        self._file, self.own = file, read_own(file)
+
+    def __call__(self, name: str, frame: pd.DataFrame, bounds: Mapping[str, Bounds] | None = None) -> Verdict:
+        verdict, frame = run_gate(name, frame, bounds), frame.reset_index(drop=True)
+        if name not in self.own or len(verdict.failed_rows) == len(frame):
+            return verdict
+        with fresh_context() as context:
+            batch = batch_definition(context, name).get_batch({"dataframe": frame})
+            results = [(own, batch.validate(own.copy(), result_format="COMPLETE")) for own in self.own[name]]
+        for own, result in (pair for pair in results if not pair[1].success):
+            given = {key: value for key, value in own.configuration.kwargs.items() if key != "batch_id"}
+            cause = f"Your {own.configuration.type} {given} failed"
+            if not result.result:  # a rejection is final, so a mistake in the file must not cause one
+                raise InputError(
+                    f"{self._file}: {cause} to run. The {name} gate's columns are {', '.join(frame.columns)}."
+                )
+            seen = result.result.get("observed_value", result.result.get("partial_unexpected_list", [])[:ROWS_SHOWN])
+            rows = {*verdict.failed_rows, *(result.result.get("unexpected_index_list") or range(len(frame)))}
+            causes, reasons = (*verdict.causes, cause), (*verdict.reasons, f"{cause} (observed: {seen}).")
+            verdict = verdict.but(causes=causes, reasons=reasons, failed_rows=sorted(rows))
+        return verdict
+
+
+def suite_of(name: str) -> Suite:
     suite: Suite = import_module(f"datafarm.expectations.{name}").SUITE
-    return judge(name, suite.tightened(bounds or {}), frame)
+    return suite
+
+
+def numbers_of(suite: Suite, frame: pd.DataFrame) -> pd.DataFrame:
+    """Whatever is not a finite number counts as missing."""
+    numbers = frame.filter(items=suite.columns).apply(pd.to_numeric, errors="coerce").astype(float)
+    return pd.DataFrame(numbers.where(np.isfinite(numbers)))
 
 
 def judge(name: str, suite: Suite, frame: pd.DataFrame) -> Verdict:
-    frame = frame.reset_index(drop=True)
-    columns = list(dict.fromkeys(rule.column for rule in suite.rules))
-    # Whatever is not a finite number counts as missing.
-    numbers = frame.filter(items=columns).apply(pd.to_numeric, errors="coerce").astype(float)
-    numbers = numbers.where(np.isfinite(numbers))
-
-    results = _validate(suite, columns, numbers)
+    frame, columns = frame.reset_index(drop=True), suite.columns
+    numbers = numbers_of(suite, frame)
+    with fresh_context() as context:
+        batch = batch_definition(context, name).get_batch({"dataframe": numbers})
+        outcome = batch.validate(gx.ExpectationSuite(name, expectations=checks_of(suite)), result_format="COMPLETE")
+    results = {each.expectation_config.meta["id"]: each for each in outcome.results if each.expectation_config}
     causes: list[str] = []
     reasons: list[str] = []
     failed_rows: set[int] = set()
@@ -50,7 +91,7 @@ def judge(name: str, suite: Suite, frame: pd.DataFrame) -> Verdict:
         shown = []
         for row in rows[:ROWS_SHOWN]:
             label = " ".join(str(frame.at[row, key]) for key in suite.labels if key in frame)
-            value = f"{rule.column} is {numbers.at[row, rule.column]:.4g}" if rule else ""
+            value = f"{rule.column} is {numbers[rule.column].to_numpy()[row]:.4g}" if rule else ""
             shown.append(": ".join(filter(None, [label, value])))
         more = f"{len(rows) - ROWS_SHOWN} more" if len(rows) > ROWS_SHOWN else ""
         detail = "; ".join(filter(None, [*shown, more, _allowed(rule) if rule else ""]))
@@ -74,10 +115,10 @@ def judge(name: str, suite: Suite, frame: pd.DataFrame) -> Verdict:
     return Verdict(gate=name, reasons=tuple(reasons), causes=tuple(causes), failed_rows=tuple(sorted(failed_rows)))
 
 
-def _validate(suite: Suite, columns: list[str], numbers: pd.DataFrame) -> dict[str, ExpectationValidationResult]:
+def checks_of(suite: Suite) -> list[Expectation]:
     # NaN passes a range check and an empty frame passes nearly everything, so these three kinds are always there.
     checks: list[Expectation] = [gxe.ExpectTableRowCountToBeBetween(min_value=suite.min_rows, meta={"id": "rows"})]
-    for column in columns:
+    for column in suite.columns:
         checks.append(gxe.ExpectColumnToExist(column=column, meta={"id": f"present {column}"}))
         checks.append(gxe.ExpectColumnValuesToNotBeNull(column=column, meta={"id": f"filled {column}"}))
     for index, rule in enumerate(suite.rules):
@@ -89,17 +130,24 @@ def _validate(suite: Suite, columns: list[str], numbers: pd.DataFrame) -> dict[s
             checks.append(
                 gxe.ExpectColumnValuesToBeBetween(column=rule.column, min_value=low, max_value=high, meta=meta)
             )
+    return checks
+
+
+@contextmanager
+def fresh_context(sites: dict[str, Any] | None = None) -> Iterator[AbstractDataContext]:
     config = DataContextConfig(
-        store_backend_defaults=InMemoryStoreBackendDefaults(),
+        store_backend_defaults=InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
+        data_docs_sites=sites or {},
         analytics_enabled=False,
         progress_bars=ProgressBarsConfig(globally=False),
     )
     with _CONTEXT_LOCK:
-        context = gx.get_context(project_config=config, mode="ephemeral")
-        asset = context.data_sources.add_pandas("engine").add_dataframe_asset("measurements")
-        batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": numbers})
-        outcome = batch.validate(gx.ExpectationSuite("gate", expectations=checks), result_format="COMPLETE")
-    return {result.expectation_config.meta["id"]: result for result in outcome.results if result.expectation_config}
+        yield gx.get_context(project_config=config, mode="ephemeral")
+
+
+def batch_definition(context: AbstractDataContext, name: str) -> Any:
+    asset = context.data_sources.add_pandas(name).add_dataframe_asset("measurements")
+    return asset.add_batch_definition_whole_dataframe("all")
 
 
 def _allowed(rule: Rule) -> str:

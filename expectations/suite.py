@@ -36,6 +36,10 @@ class Suite:
         if not self.rules or self.min_rows < 1:
             raise ValueError("a suite needs a rule and a row, or it passes anything")
 
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(rule.column for rule in self.rules))
+
     def tightened(self, bounds: Mapping[str, Bounds]) -> Self:
         """With these bounds by column, where they are stricter than its own."""
         if unknown := set(bounds) - {rule.column for rule in self.rules}:

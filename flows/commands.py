@@ -4,6 +4,7 @@ import shutil
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Literal
@@ -21,7 +22,6 @@ from datafarm.request import AGENT, Options, Request, parse_request
 from datafarm.robots.description import describe
 from datafarm.robots.robot import load_robot
 from datafarm.tasks import work
-from datafarm.tasks.pool import cores
 from datafarm.tasks.session import new_session
 from datafarm.workspace.agent_jobs import drop_if_unpaid, hand_over, open_job
 from datafarm.workspace.drafting import displaces, drafting
@@ -38,7 +38,19 @@ type Goal = Literal["rig", "pilot", "dataset"]
 LOAD_LIMIT_S = 3600  # grounding may have a model to download
 
 
-def reach(goal: Goal, given: Options, progress: Progress, add: int | None = None) -> Summary:
+@dataclass(frozen=True)
+class Addition:
+    count: int
+    until: int | None = None
+    key: str = ""
+    """Of a run that may be retried even after it has delivered."""
+
+    def total(self, workspace: Workspace) -> int:
+        origin, wanted = delivered(workspace), total_after(workspace, self.count, self.key)
+        return max(min(wanted, self.until or wanted), len(origin.seeds) if origin else 0)
+
+
+def reach(goal: Goal, given: Options, progress: Progress, add: Addition | None = None) -> Summary:
     """Do whatever the workspace `given["out"]` still lacks for this goal."""
     if not isinstance(given.get("out"), str) or not given["out"]:
         raise InputError("No workspace is named. Give a folder for the results with --out.")
@@ -51,13 +63,14 @@ def reach(goal: Goal, given: Options, progress: Progress, add: int | None = None
         set_aside = command.ground(source, recording) if goal == "rig" else command.adapt(source, recording)
         request = command.request
         if add is not None:
-            request = parse_request(request.model_dump(exclude_unset=True) | {"episodes": total_after(workspace, add)})
+            request = parse_request(request.model_dump(exclude_unset=True) | {"episodes": add.total(workspace)})
         save_request(workspace, request, workspace)
         if goal == "dataset":
             if command.started:
                 progress(summarize(workspace).guesses_text())
             command.farm(request)
-            workspace.adding_file.unlink(missing_ok=True)
+            if not (add and add.key):
+                workspace.adding_file.unlink(missing_ok=True)
         return summarize(workspace, set_aside)
 
 
@@ -153,7 +166,7 @@ class Command:
             plan, named = make_plan(workspace, request, rig.task)
             assert named is not None
             recipe = named
-        rig = cast_for(plan, rig, request.hints)
+        rig = cast_for(plan, recipe, rig, request.hints)
         self._start(work.load_simulation)
         from datafarm.flows.trying import try_recipe
 
@@ -175,7 +188,7 @@ class Command:
 
     def _is_adapted(self, plan: Plan, recipe: Recipe) -> bool:
         workspace, earlier = self.workspace, self.workspace.plan()
-        cast_for(plan, workspace.rig(), self.request.hints)
+        cast_for(plan, recipe, workspace.rig(), self.request.hints)
         job = Job.resume(workspace, self.request) if earlier and earlier.instruction == plan.instruction else None
         if job is None or job.recipe.hash != recipe.hash:
             return False
@@ -194,15 +207,15 @@ class Command:
         robot = load_robot(self.request.robot or recording.robot_type)
         measurements = measure_recording(recording, robot.description)
         readings(robot, recording, self.request.units)  # refuses values that fit none of the robot's units
-        from datafarm.expectations.gate import run_gate
+        from datafarm.expectations.gate import Gates
 
-        run_gate("recording", measurements).require()
+        Gates(self.workspace.expectations_file)("recording", measurements).require()
         self.progress(Step("Checking the recording", 1, 1))
 
     def _start(self, load_stage: Callable[[], None]) -> None:
         if not self.started:
             self.started = True
-            self._stack.enter_context(machinery(self.request.workers or cores(), self.progress, load_stage))
+            self._stack.enter_context(machinery(self.workspace, self.request, self.progress, load_stage))
 
     def _commit(self, voids: bool) -> Path | None:
         episodes = len(Store(self.workspace).admitted_seeds())
@@ -215,10 +228,12 @@ class Command:
 
 
 @contextmanager
-def machinery(workers: int, progress: Progress, load_stage: Callable[[], None]) -> Iterator[None]:
+def machinery(
+    workspace: Folder, request: Request, progress: Progress, load_stage: Callable[[], None]
+) -> Iterator[None]:
     """The server starts, this process loads the flows and a worker loads the first stage, all at once."""
     progress(Step("Starting up"))
-    with embedded_server() as server, new_session(workers, progress) as session:
+    with embedded_server() as server, new_session(request, workspace.expectations_file, progress) as session:
 
         def warm_up() -> None:
             with suppress(DataFarmError):  # the stage itself will say what is wrong
@@ -228,6 +243,7 @@ def machinery(workers: int, progress: Progress, load_stage: Callable[[], None]) 
         warming.start()
         import_module("datafarm.flows.adapt")
         with connected(server):
+            assert session.gate  # a mistake in the user's expectations stops the run before it starts
             warming.join()
             progress(Step("Starting up", 1, 1))
             yield

@@ -1,11 +1,12 @@
 """The farm flow. The caller holds the workspace's lock and a session; see `commands`."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from prefect import flow, unmapped
 from prefect.futures import PrefectFuture, as_completed
 
-from datafarm.errors import InputError
+from datafarm.errors import DataFarmError, InputError
 from datafarm.progress import Step
 from datafarm.request import Request
 from datafarm.tasks.farming import attempt_episode, deliver_dataset, report
@@ -13,6 +14,7 @@ from datafarm.tasks.pool import WorkerFault
 from datafarm.tasks.session import session, stopping_on_error
 from datafarm.workspace.folder import Folder
 from datafarm.workspace.job import Job
+from datafarm.workspace.runs import Logbook, logged
 from datafarm.workspace.store import Outcome, Store
 from datafarm.workspace.tally import Tally
 
@@ -25,17 +27,26 @@ def farm(work: Path, request: Request) -> None:
     with stopping_on_error():
         if (job := Job.resume(Folder(work), request)) is None:
             raise InputError(f"The rig or recipe in {work} changed after it was certified. Run the command again.")
-        seeds = admit_episodes("Episodes", job, request.episodes, request.seed, COLLAPSE)
-        deliver_dataset(job, seeds)
+        try:
+            with logged(job.folder, session().farmers.size) as logbook:
+                deliver_dataset(job, admit_episodes("Episodes", job, request.episodes, request.seed, COLLAPSE, logbook))
+        except DataFarmError:
+            with suppress(OSError):
+                report(job)  # the morning's reader must hear of it
+            raise
         report(job)
 
 
-def admit_episodes(stage: str, job: Job, total: int, first_seed: int, collapse: tuple[int, int]) -> list[int]:
+def admit_episodes(
+    stage: str, job: Job, total: int, first_seed: int, collapse: tuple[int, int], logbook: Logbook | None = None
+) -> list[int]:
     """Maps attempts over new seeds until `total` are admitted, and returns the first `total` admitted seeds."""
     store = Store(job.folder)
     store.clear_attempts()
     admitted = store.admitted_seeds()
-    tally = Tally(total - len(admitted), first_seed, [*admitted, *store.rejected_seeds()], collapse)
+    tally = Tally(
+        total - len(admitted), first_seed, [*admitted, *store.rejected_seeds(), *store.dropped_seeds()], collapse
+    )
     running: list[PrefectFuture[tuple[Path, Outcome]]] = []
     while True:
         session().progress(
@@ -44,7 +55,7 @@ def admit_episodes(stage: str, job: Job, total: int, first_seed: int, collapse: 
         if not tally.missing:
             break
         # One more than the workers, so that none waits while a gate decides.
-        running += attempt_episode.map(unmapped(job), tally.take_seeds(session().pool.size + 1))
+        running += attempt_episode.map(unmapped(job), tally.take_seeds(session().farmers.size + 1))
         finished = next(as_completed(running))
         running.remove(finished)
         try:
@@ -53,6 +64,8 @@ def admit_episodes(stage: str, job: Job, total: int, first_seed: int, collapse: 
             tally.count_fault(fault)
         else:
             store.settle(attempt, outcome)
+            if logbook:
+                logbook.count(outcome.admitted)
             tally.count(outcome)
     store.clear_attempts()
     return store.admitted_seeds()[:total]

@@ -5,8 +5,10 @@ import secrets
 import socket
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 from datafarm.errors import DataFarmError, InputError
 from datafarm.tasks.children import Child
@@ -29,26 +31,38 @@ def bypass_proxies() -> None:
 
 
 @contextmanager
-def embedded_server() -> Iterator[Embedded | None]:
-    """Starts one unless PREFECT_API_URL names a server. It does not wait: requests queue at its socket."""
+def embedded_server(home: Path | None = None, port: int = 0) -> Iterator[Embedded | None]:
+    """Starts one unless PREFECT_API_URL names a server. It does not wait: requests queue at its socket.
+
+    With a `home` it keeps its history there, and has its UI and its scheduler.
+    """
     if os.environ.get("PREFECT_API_URL"):
         yield None
         return
     bypass_proxies()
-    auth = f"datafarm:{secrets.token_urlsafe(32)}"
-    with tempfile.TemporaryDirectory(prefix="datafarm-prefect-", ignore_cleanup_errors=True) as home:
+    auth, lasting = f"datafarm:{secrets.token_urlsafe(32)}", home is not None
+    temporary = partial(tempfile.TemporaryDirectory, prefix="datafarm-prefect-", ignore_cleanup_errors=True)
+    with nullcontext(str(home)) if lasting else temporary() as folder:
+        try:
+            listener = socket.create_server(("127.0.0.1", port))
+        except OSError as error:
+            raise InputError(f"Port {port} cannot be used: {error.strerror}. Give another --port.") from None
+        origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        url = f"{origin}/api"
         # None of the user's own Prefect settings apply to it, least of all their database.
         environment = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")} | {
-            "PREFECT_HOME": home,
-            "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{home}/prefect.db",
+            "PREFECT_HOME": folder,
+            "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{folder}/prefect.db",
             "PREFECT_SERVER_API_AUTH_STRING": auth,
-            "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": "http://127.0.0.1",
+            "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": origin,
             "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
-            "PREFECT_SERVER_UI_ENABLED": "false",
-            "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+            "PREFECT_SERVER_UI_ENABLED": str(lasting).lower(),
+            "PREFECT_SERVER_UI_API_URL": "/api",
+            "PREFECT_SERVER_UI_STATIC_DIRECTORY": f"{folder}/ui",
+            "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+            "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": str(lasting).lower(),
         }
-        with socket.create_server(("127.0.0.1", 0)) as listener:
-            url = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
+        with listener:
             child = Child("datafarm.flows.server_process", listener.fileno(), environment)
         try:
             yield Embedded(url, auth, child)
@@ -60,6 +74,7 @@ def embedded_server() -> Iterator[Embedded | None]:
 def connected(server: Embedded | None) -> Iterator[None]:
     """Waits until the server answers. Flows that are called inside run on it."""
     from prefect import get_client
+    from prefect.context import FlowRunContext
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
     from prefect.settings import temporary_settings
@@ -84,5 +99,6 @@ def connected(server: Embedded | None) -> Iterator[None]:
             yield
         finally:
             # Prefect sends these in the background, and complains at exit if the server has gone by then.
-            APILogWorker.drain_all(timeout=DRAIN_LIMIT_S, at_exit=False)
-            EventsWorker.drain_all(timeout=DRAIN_LIMIT_S, at_exit=False)
+            if not FlowRunContext.get():
+                APILogWorker.drain_all(timeout=DRAIN_LIMIT_S, at_exit=False)
+                EventsWorker.drain_all(timeout=DRAIN_LIMIT_S, at_exit=False)

@@ -7,7 +7,6 @@ from prefect import task
 from datafarm.certification.certificate import sign
 from datafarm.certification.checks import Check, run_checks
 from datafarm.certification.trials import Trial
-from datafarm.expectations.gate import run_gate
 from datafarm.progress import Step
 from datafarm.request import Request
 from datafarm.tasks import work
@@ -36,7 +35,7 @@ def ground_rig(draft: Folder, request: Request, source: Source) -> None:
         request,
         draft.rig_folder,
         limit_s=GROUNDING_LIMIT_S,
-        gate=run_gate,
+        gate=session().gate,
         progress=lambda note: progress(Step("Grounding", note=note)),
     )
     write_record(draft.source_file, source.but(looks_rig_hash=None))
@@ -66,5 +65,5 @@ def try_expert(cast: Cast, seeds: Sequence[int]) -> list[Trial]:
 
 @task(**retried(0))
 def sign_certificate(cast: Cast, checks: list[Check], trials: list[Trial]) -> None:
-    certificate = sign(cast.rig, cast.subject, checks, trials, run_gate, cast.folder.ledger_folder)
+    certificate = sign(cast.rig, cast.subject, checks, trials, session().gate, cast.folder.ledger_folder)
     certificate.save(cast.folder.certificate_file)

@@ -8,7 +8,6 @@ from prefect import task
 
 from datafarm.admission.verdict import Gate
 from datafarm.agent.team import Team
-from datafarm.expectations.gate import run_gate
 from datafarm.grounding.hints import Hints
 from datafarm.request import Request
 from datafarm.tasks import work
@@ -21,7 +20,7 @@ from datafarm.workspace.folder import Folder, Source
 
 class Workers:
     def __init__(self, folder: Folder, request: Request, source: Source) -> None:
-        self.gate: Gate = run_gate
+        self.gate: Gate = session().gate
         self._folder, self._request, self._source, self._session = folder, request, source, session()
 
     def run[T](self, function: Callable[..., T], *args: Any) -> T:
@@ -40,7 +39,7 @@ class Workers:
         request = self._request.with_hints(hints)
         if not folder.cameras_file.exists():
             self._session.pool.run(
-                work.find_cameras, request, folder.rig_folder, limit_s=GROUNDING_LIMIT_S, gate=run_gate
+                work.find_cameras, request, folder.rig_folder, limit_s=GROUNDING_LIMIT_S, gate=session().gate
             )
         ground_rig(folder, request, source)
 

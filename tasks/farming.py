@@ -5,16 +5,15 @@ from pathlib import Path
 
 from prefect import task
 
-from datafarm.expectations.gate import run_gate
 from datafarm.progress import Step
-from datafarm.reporting.report import write_report
 from datafarm.simulation.rollout import Rollout
 from datafarm.tasks import work
+from datafarm.tasks.reports import write_reports
 from datafarm.tasks.retries import retried
 from datafarm.tasks.session import session
-from datafarm.workspace.generations import delivered, swap_in
+from datafarm.workspace.generations import accept, delivered
 from datafarm.workspace.job import Job
-from datafarm.workspace.store import Outcome, Store
+from datafarm.workspace.store import ROLLOUT_FILE, Outcome, Store
 
 SIMULATION_LIMIT_S = 600
 RENDER_LIMIT_S = 1800
@@ -30,12 +29,12 @@ def attempt_episode(job: Job, seed: int) -> tuple[Path, Outcome]:
         ("rollout", work.simulate, SIMULATION_LIMIT_S, None),
         ("render", work.render, RENDER_LIMIT_S, job.contract.bounds),
     ):
-        measurements = session().pool.run(stage, job, seed, attempt, limit_s=limit_s)
+        measurements = session().farmers.run(stage, job, seed, attempt, limit_s=limit_s)
         measurements.to_csv(attempt / f"{gate}.csv", index=False)
-        verdicts.append(run_gate(gate, measurements, bounds))
+        verdicts.append(session().gate(gate, measurements, bounds))
         if not verdicts[-1].passed:
             break
-    rollout = attempt / work.ROLLOUT_FILE
+    rollout = attempt / ROLLOUT_FILE
     instruction = Rollout.load(rollout).instruction if rollout.exists() else job.instruction  # as its scene worded it
     return attempt, Outcome(
         seed=seed, instruction=instruction, renderer=job.renderer, hashes=job.hashes, verdicts=tuple(verdicts)
@@ -50,12 +49,11 @@ def deliver_dataset(job: Job, seeds: Sequence[int]) -> None:
     session().progress(Step("Dataset"))
     limit_s = DATASET_LIMIT_S + DATASET_LIMIT_PER_EPISODE_S * len(seeds)
     candidate, measurements = session().pool.run(work.assemble, job, seeds, limit_s=limit_s)
-    run_gate("dataset", measurements).require()
-    job.folder.report_file.unlink(missing_ok=True)  # a kill must not leave the old dataset's report beside the new
-    swap_in(job.folder, candidate)
+    session().gate("dataset", measurements).require()
+    accept(job.folder, candidate, measurements)
     session().progress(Step("Dataset", 1, 1))
 
 
 @task(**retried(0))
 def report(job: Job) -> None:
-    write_report(job)
+    write_reports(job, session().gate)

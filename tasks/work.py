@@ -16,13 +16,12 @@ from datafarm.recording.reader import read_recording
 from datafarm.request import Request
 from datafarm.simulation.rollout import Rollout
 from datafarm.workspace.generations import build_generation
+from datafarm.workspace.store import ROLLOUT_FILE, Store
 
 if TYPE_CHECKING:
     from datafarm.certification.trials import Trial
     from datafarm.rendering.renderer import Renderer
     from datafarm.workspace.job import Cast, Job
-
-ROLLOUT_FILE = "rollout.npz"
 
 
 def load_grounding() -> None:
@@ -85,9 +84,10 @@ def render(job: "Job", seed: int, attempt: Path) -> pd.DataFrame:
 def assemble(job: "Job", seeds: Sequence[int]) -> tuple[Path, pd.DataFrame]:
     from datafarm.admission.dataset import measure_dataset
 
-    layout = Layout.of(job.rig)
-    candidate = build_generation(job.folder, layout, job.hashes, seeds)
-    return candidate, measure_dataset(candidate, layout, seeds)
+    layout, file = Layout.of(job.rig), job.folder.dataset_measurements_file
+    episodes = [Store(job.folder).episode(seed, job.hashes) for seed in seeds]
+    candidate = build_generation(job.folder, layout, job.hashes, episodes)
+    return candidate, measure_dataset(candidate, layout, episodes, pd.read_csv(file) if file.exists() else None)
 
 
 @lru_cache(maxsize=1)

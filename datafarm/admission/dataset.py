@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
+from datafarm.dataset.episode import Episode
 from datafarm.dataset.layout import Layout
 from datafarm.recording.episode import ACTION, STATE
 from datafarm.records import Array
@@ -18,15 +19,22 @@ from datafarm.records import Array
 WAYPOINTS = 20
 
 
-def measure_dataset(root: Path, layout: Layout, seeds: Sequence[int]) -> pd.DataFrame:
-    """One row per episode. What holds for the whole dataset is repeated in each."""
+def measure_dataset(
+    root: Path, layout: Layout, episodes: Sequence[Episode], earlier: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """One row per episode. What holds for the whole dataset is repeated in each.
+
+    Videos that `earlier` measured are the same read-only files, and are not opened again.
+    """
+    known = {} if earlier is None else dict(zip(earlier["episode"], earlier["contrast"], strict=True))
     info, stats = (json.loads((root / f"meta/{name}.json").read_bytes()) for name in ("info", "stats"))
     table = pd.concat(map(pd.read_parquet, sorted(root.glob("data/*/*.parquet"))), ignore_index=True)
-    entries = pd.concat(map(pd.read_parquet, sorted(root.glob("meta/episodes/*/*.parquet")))).to_dict("records")
+    listed = pd.concat(map(pd.read_parquet, sorted(root.glob("meta/episodes/*/*.parquet"))))
+    entries = listed.filter(regex="^(?!stats/)").to_dict("records")
     pooled = {key: np.stack(table[key].tolist()).astype(float) for key in (STATE, ACTION)}
 
     rows, paths = [], []
-    for index, (seed, entry) in enumerate(zip(seeds, entries, strict=True)):
+    for index, (episode, entry) in enumerate(zip(episodes, entries, strict=True)):
         span = slice(entry["dataset_from_index"], entry["dataset_to_index"])
         own, frames = table[span], np.arange(entry["length"])
         state, action = pooled[STATE][span], pooled[ACTION][span]
@@ -34,28 +42,34 @@ def measure_dataset(root: Path, layout: Layout, seeds: Sequence[int]) -> pd.Data
         videos = {key: root / _video_name(info, entry, key) for key in layout.sizes}
         rows.append(
             {
-                "episode": f"seed {seed}",
+                "episode": episode.name,
                 "indices_right": all(np.array_equal(own[key], values) for key, values in expected.items()),
                 "timestamp_error_s": np.abs(own["timestamp"].to_numpy() - np.arange(len(own)) / layout.fps).max(),
                 "finite": np.isfinite(state).all() and np.isfinite(action).all(),
                 "action_differs": not np.array_equal(state, action),
                 "task_letters": len(entry["tasks"][0].strip()),
-                "videos_right": all(_video_is_right(videos[key], layout, key, len(frames)) for key in videos),
+                "videos_right": all(
+                    video.exists() if episode.name in known else _video_is_right(video, layout, key, len(frames))
+                    for key, video in videos.items()
+                ),
             }
         )
         paths.append(action[np.linspace(0, len(action) - 1, WAYPOINTS).astype(int)])
 
     frame = pd.DataFrame(rows).assign(
-        totals_right=(info["total_episodes"], info["total_frames"]) == (len(seeds), len(table)),
-        distinctness=_distinctness(np.nan_to_num(paths)),
+        totals_right=(info["total_episodes"], info["total_frames"]) == (len(episodes), len(table)),
+        distinctness=_distinctness(np.nan_to_num(paths), np.array([each.origin == "farmed" for each in episodes])),
         statistics_error=np.max([_statistics_error(stats[key], pooled[key], layout, key) for key in pooled]),
         least_divisor=np.min([_least_divisor(stats[key], layout, key) for key in pooled]),
     )
     # LeRobot turns to the Hub for any file that it misses, so it sees only a dataset that has them all.
     if frame[["videos_right", "totals_right", "finite"]].all(axis=None):
-        frame["contrast"] = _loaded_contrast(
-            root, [(e["dataset_from_index"], e["dataset_to_index"] - 1) for e in entries]
-        )
+        new = [
+            index for index, episode in enumerate(episodes) if episode.name not in known or index in (0, len(rows) - 1)
+        ]
+        ends = [(entries[index]["dataset_from_index"], entries[index]["dataset_to_index"] - 1) for index in new]
+        frame["contrast"] = frame["episode"].map(known).astype(float)
+        frame.loc[new, "contrast"] = _loaded_contrast(root, ends)
     return frame
 
 
@@ -86,10 +100,13 @@ def _video_is_right(path: Path, layout: Layout, key: str, length: int) -> bool:
     return on_grid and form == ("h264", layout.sizes[key])
 
 
-def _distinctness(paths: Array) -> Array:
-    """How far each path of actions lies from the nearest other at its farthest, as a share of that value's range."""
+def _distinctness(paths: Array, farmed: Array) -> Array:
+    """How far each farmed path lies from the nearest other at its farthest, as a share of that value's range.
+
+    Real episodes may be repeated on purpose.
+    """
     points = (paths / np.maximum(np.ptp(paths, axis=(0, 1)), 1e-9)).reshape(len(paths), -1)
-    return np.asarray(np.minimum(KDTree(points).query(points, k=2, p=np.inf)[0][:, 1], 1))
+    return np.where(farmed, np.minimum(KDTree(points[farmed]).query(points, k=2, p=np.inf)[0][:, 1], 1), 1)
 
 
 def _statistics_error(stated: dict[str, list[float]], rows: Array, layout: Layout, key: str) -> float:

@@ -23,6 +23,7 @@ WIDTH_PX = 320
 """Wider pictures are scaled down to this, so that bounds in pixels mean the same on every rig."""
 WINDOW_S = 0.5
 """A camera's figure is that of its worst stretch of this length."""
+MOTION_S = 0.1
 LAGS = np.arange(-3, 4)
 BLANK_LEVELS = 2.0
 FROZEN_SHARE, FROZEN_PX = 0.03, 60
@@ -75,6 +76,9 @@ def _compare(
     changes: deque[Array] = deque(maxlen=len(LAGS))
     movements: deque[Array] = deque(maxlen=len(LAGS))
     previous = None
+    # From one frame to the next, a slow outline changes its label before it changes its colour by much.
+    before: deque[tuple[Array, Array]] = deque(maxlen=max(round(MOTION_S * fps), 1))
+    travel = np.zeros((frames, 2))
     for index, (labels, picture) in enumerate(zip(maps, pictures, strict=False)):
         blank += cv2.meanStdDev(picture)[1].max() < BLANK_LEVELS
         outlines[index] = [outline(picture, labels, label) for label in range(ARM, FIRST_PROP + props)]
@@ -85,7 +89,10 @@ def _compare(
             motion[index] = (changes[-1][movements[-1]] >= CHANGE_LEVELS).sum(), len(movements[-1])
             if len(changes) == len(LAGS):  # is the picture's change where the middle frame's movement is, or another's?
                 by_lag += [change[movements[len(LAGS) // 2]].sum() for change in changes]
-        previous = labels, picture
+            went = moved(before[0][0], labels)
+            changed = largest_channel(cv2.absdiff(picture, before[0][1])).ravel()[went] >= CHANGE_LEVELS
+            travel[index] = changed.sum(), len(went)
+        before.append(previous := (labels, picture))
     deque(pictures, maxlen=0)  # frames past the last state are counted too
     if previous is None:
         return {}, set()
@@ -97,7 +104,7 @@ def _compare(
         "blank_frames": blank,
         "frozen_frames": int(((motion[:, 1] >= FROZEN_PX) & (motion[:, 0] < FROZEN_SHARE * motion[:, 1])).sum()),
         "arm_outline": _worst(outlines[:, 0], window),
-        "motion": _worst(motion, window),
+        "motion": _worst(travel, window),
         "lag_frames": LAGS[by_lag.argmax()] if by_lag.any() else np.nan,
         "prop_outline": np.nanmin([1, *prop_outlines]),
         "prop_colour_error": np.nanmax(errors.to_numpy(), initial=0),

@@ -47,9 +47,11 @@ def colour_error(picture: Array, labels: Array, label: int, colours: Array) -> f
     inside = picture[cv2.erode((labels == label).astype(np.uint8), np.ones((3, 3))) > 0]
     if len(inside) < LEAST_PX:
         return np.nan
-    seen, wanted = np.median(inside[:: len(inside) // 300 + 1], axis=0) + 15, colours + 15.0
-    hue = np.linalg.norm(seen / seen.sum() - wanted / wanted.sum(axis=1, keepdims=True), axis=1)
-    return float(np.hypot(hue, LIGHTNESS_WEIGHT * np.log(seen.sum() / wanted.sum(axis=1))).min())
+    # Pixel by pixel, since the median of a thing of several colours is none of them.
+    seen, wanted = inside[:: len(inside) // 300 + 1, None] + 15.0, colours + 15.0
+    hue = np.linalg.norm(seen / seen.sum(axis=2, keepdims=True) - wanted / wanted.sum(axis=1, keepdims=True), axis=2)
+    errors = np.hypot(hue, LIGHTNESS_WEIGHT * np.log(seen.sum(axis=2) / wanted.sum(axis=1)))
+    return float(np.median(errors.min(axis=1)))
 
 
 def moved(before: Array, after: Array) -> Array:

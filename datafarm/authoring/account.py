@@ -12,7 +12,7 @@ from datafarm.simulation.scene import Scene
 
 def whereabouts(trace: Trace, name: str, frame: int = -1) -> str:
     body = trace.find(name, frame)
-    joint = f", joint {body.joint:.3f}" * bool(body.joint)
+    joint = f", joint {body.joint:.3f}" * (abs(body.joint) >= 0.0005)
     touching = ", ".join(trace.touching(name, frame)) or "nothing"
     place = f"({body.x:.3f}, {body.y:.3f}, {body.z:.3f}), yaw {body.yaw:.2f}, tilt {body.tilt:.2f}"
     return f"at {place}{joint}, touching {touching}"

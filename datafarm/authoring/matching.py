@@ -1,5 +1,6 @@
 """Holds a request to the recipes and to the rig, so that no task is farmed under another's words."""
 
+import re
 from enum import IntEnum
 from itertools import pairwise
 
@@ -12,6 +13,8 @@ from datafarm.grounding.hints import Hints, ThingHint
 from datafarm.rig import Rig, Thing
 
 __all__ = ["cast", "check_recipe", "match_recipe", "split_count"]
+
+MADE = re.compile(r"""\.(?:make|mark)\(\s*["']([^"']+)""")
 
 
 class Fit(IntEnum):
@@ -42,13 +45,16 @@ def check_recipe(recipe: Recipe, instruction: str, own_task: str) -> None:
         match_recipe(instruction)
 
 
-def cast(rig: Rig, sentence: str, hints: Hints) -> Rig:
-    """The rig, as grounded, with its object and goal in the roles that the sentence gives them."""
+def cast(rig: Rig, sentence: str, hints: Hints, scene: str = "") -> Rig:
+    """The rig, as grounded, with its object and goal in the roles that the sentence gives them.
+
+    `scene` is the recipe's scene.py, which may make what the sentence names.
+    """
     instruction = split_count(sentence)[0]
     own_text = bool(words(instruction)) and words(instruction) == words(split_count(rig.task)[0])
     placing = read_placing(instruction)
     if placing is None:
-        _check_unread(rig, instruction, hints, own_text)
+        _check_unread(rig, instruction, hints, own_text, words(" ".join(MADE.findall(scene))))
         return rig
 
     moved, goal = rig.thing("object"), rig.thing("goal")
@@ -67,17 +73,18 @@ def cast(rig: Rig, sentence: str, hints: Hints) -> Rig:
     return rig.but(things=tuple(thing.but(role=roles.get(thing.name, thing.role)) for thing in rig.things))
 
 
-def _check_unread(rig: Rig, instruction: str, hints: Hints, own_text: bool) -> None:
+def _check_unread(rig: Rig, instruction: str, hints: Hints, own_text: bool, made: Phrase) -> None:
     """For a sentence outside the grammar, whose recipe the user has chosen."""
     handled = [thing for thing in rig.things if thing.role != "other"]
-    if not own_text and not any(_is_named(thing, instruction, hints) for thing in handled):
+    named = {*made} & {*words(instruction)} or any(_is_named(thing, instruction, hints) for thing in handled)
+    if not (own_text or named):
         raise InputError(
             f"{instruction!r} cannot be checked against the recording. {_found(rig)} Ask for the recording's own "
-            f"task, {rig.task!r}, or {_how_to_point('object', rig)} Do the same for `goal`."
+            f"task, {rig.task!r}, name a prop that the scene makes, or {_how_to_point('object', rig)}"
         )
     for colour, noun in pairwise(words(instruction)):
         fits = {_fit((colour, noun), thing, hints) for thing in rig.things}
-        if colour in COLOUR_WORDS and noun in NOUNS and fits == {Fit.CONTRADICTS}:
+        if colour in COLOUR_WORDS and noun in NOUNS and noun not in made and fits == {Fit.CONTRADICTS}:
             raise InputError(
                 f"No '{colour} {noun}' was found. {_found(rig)} Use those names, or give yours as "
                 "`object: {name: ...}` and `goal: {name: ...}` in request.yaml."

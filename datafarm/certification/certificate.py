@@ -146,6 +146,10 @@ def lower_bound(successes: int, trials: int) -> float:
     return float(binomtest(successes, trials).proportion_ci(0.95, method="wilson").low)
 
 
+def upper_bound(successes: int, trials: int) -> float:
+    return float(binomtest(successes, trials).proportion_ci(0.95, method="wilson").high)
+
+
 def _rounds(subject: Subject, ledger: Path) -> list[Round]:
     return [Round.model_validate_json(file.read_bytes()) for file in sorted((ledger / subject.key).glob("*.json"))]
 

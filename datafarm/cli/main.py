@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from importlib import metadata, resources
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -60,6 +60,8 @@ class FarmOptions:
     """The first seed to try (0 by default)."""
     workers: int | None = None
     """Worker processes. By default, one for each core."""
+    cluster: str | None = None
+    """The HOST:PORT of a Ray cluster that shares the workspace's folder, to make the episodes on."""
 
 
 @Parameter(name="*")
@@ -149,6 +151,74 @@ def try_recipe(
     _perform(datafarm.try_recipe, work, as_json, request=request, recipe=recipe, seeds=seeds)
 
 
+Work = Annotated[str, Parameter(help="A workspace.")]
+
+
+@app.command(sort_key=6)
+def report(work: Work, /, *, as_json: Json = False) -> None:
+    """Write the workspace's report again."""
+    _print(datafarm.report(work), as_json)
+
+
+@app.command(sort_key=7)
+def drop(
+    work: Work, /, *index: Annotated[int, Parameter(help="Of an episode in the dataset.")], as_json: Json = False
+) -> None:
+    """Take episodes that you dislike out of the dataset. The next farm makes others."""
+    _print(datafarm.drop(work, *index), as_json)
+
+
+@app.command(sort_key=8)
+def export(
+    *work: Work,
+    out: Annotated[str, Parameter(help="A new folder for the dataset.")],
+    mix: Annotated[str | None, Parameter(help="A dataset of real episodes to add: a folder or Hub id.")] = None,
+    real_share: Annotated[float | None, Parameter(help="Their share of the episodes, such as 0.3.")] = None,
+    format: Annotated[Literal["v3.0", "v2.1"], Parameter(help="v2.1 is for openpi and GR00T.")] = "v3.0",
+    as_json: Json = False,
+) -> None:
+    """Join workspaces, and real episodes, into one dataset."""
+    with progress_display() as progress:
+        exported = datafarm.export(*work, out=out, mix=mix, real_share=real_share, format=format, progress=progress)
+    _print(exported, as_json)
+
+
+@app.command(sort_key=9)
+def push(
+    work: Work,
+    repo_id: Annotated[str, Parameter(help="The Hub repository, as owner/name.")],
+    /,
+    *,
+    public: Annotated[bool, Parameter(help="Let everyone see it. Its pictures show your room.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Send the dataset to the Hugging Face Hub, privately."""
+    _print(datafarm.push(work, repo_id, public=public), as_json)
+
+
+@app.command(sort_key=10)
+def serve(
+    work: Annotated[Path | None, Parameter(help="A workspace that has been adapted.")] = None,
+    /,
+    *,
+    cron: Annotated[str | None, Parameter(help='When to farm, in local time, such as "0 22 * * *".')] = None,
+    add: Annotated[int | None, Parameter(help="How many episodes each run adds.")] = None,
+    until: Annotated[int | None, Parameter(help="The total at which to stop adding.")] = None,
+    push: Annotated[str | None, Parameter(help="A private Hub repository to push to after each run.")] = None,
+    cluster: Annotated[str | None, Parameter(help="The HOST:PORT of a Ray cluster to farm on.")] = None,
+    port: Annotated[int, Parameter(help="Of the UI, on 127.0.0.1 (4200 by default).")] = 4200,
+    as_json: Json = False,
+) -> None:
+    """Start Prefect's server and UI, serve the flows, and farm on a schedule."""
+    from datafarm.flows import serving
+
+    nightly = {"add": add, "until": until, "push": push, "cluster": cluster}
+    with progress_display() as progress:
+        serving.serve(work, cron, {key: value for key, value in nightly.items() if value is not None}, port, progress)
+    if as_json:
+        print(json.dumps({"stopped": True}))
+
+
 def _options(group: RigOptions | AgentOptions | FarmOptions | None) -> dict[str, Any]:
     return asdict(group) if group else {}
 
@@ -156,6 +226,10 @@ def _options(group: RigOptions | AgentOptions | FarmOptions | None) -> dict[str,
 def _perform(command: Callable[..., Any], subject: str | None, as_json: bool, **options: Any) -> None:
     with progress_display() as progress:
         summary = command(subject, progress=progress, **options)
+    _print(summary, as_json)
+
+
+def _print(summary: Any, as_json: bool) -> None:
     if as_json:
         print(json.dumps(summary.model_dump(mode="json")))
     else:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import av
 import numpy as np
@@ -24,6 +24,13 @@ class Episode:
     """State and action, (frames, values), in the recording's units."""
     colours: dict[str, Array]
     """By camera key, how many sampled pixels of the decoded video have each level: (3, 256)."""
+    origin: Literal["farmed", "real"] = "farmed"
+    source: str = ""
+    """In an export, the name of its workspace. A real episode's `seed` is its number in its own dataset."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.source} {'seed' if self.origin == 'farmed' else 'episode'} {self.seed}".strip()
 
     @classmethod
     def load(cls, folder: Path, seed: int, instruction: str) -> Self:

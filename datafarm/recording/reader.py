@@ -59,6 +59,15 @@ def read_recording(source: str, episode: int = 0) -> Recording:
     )
 
 
+def episode_numbers(source: str) -> list[int]:
+    files = open_source(source)
+    read_info(files.file(INFO_FILE))
+    tables = (_table(files.file(name), ["episode_index"]) for name in files.episode_tables())
+    if not (numbers := sorted(number for table in tables for number in table["episode_index"].to_pylist())):
+        raise InputError(f"{source} lists no episodes in meta/episodes. Copy the dataset again.")
+    return numbers
+
+
 def _table(path: Path, columns: list[str] | None = None, episode: int | None = None) -> pa.Table:
     try:
         return pq.read_table(

@@ -3,22 +3,30 @@
 import base64
 from collections import defaultdict
 from dataclasses import dataclass
+from datetime import date, timedelta
 from pathlib import Path
+from urllib.parse import quote
 
 import cv2
 import jinja2
 import numpy as np
 
+from datafarm.certification.certificate import upper_bound
 from datafarm.dataset.episode import video_file
 from datafarm.recording.episode import Clip
 from datafarm.records import ASSETS, Array
+from datafarm.reporting.coverage import chart
 from datafarm.reporting.summary import summarize
 from datafarm.workspace.files import write_whole
+from datafarm.workspace.generations import delivered
 from datafarm.workspace.job import Job
+from datafarm.workspace.runs import Run, runs
 from datafarm.workspace.store import Store
 
 MOMENTS = (0.0, 0.3, 0.6, 1.0)
-EPISODES_SHOWN = 2
+EPISODES_SHOWN, STRIPS_SHOWN = 3, 1
+MOST_VIDEO_BYTES = 8_000_000
+"""A larger video is linked, and not put inside the page."""
 EXAMPLES_SHOWN = 3
 MAX_WIDTH_PX = 1280
 
@@ -35,7 +43,9 @@ class Strip:
 def write_report(job: Job) -> None:
     folder, store = job.folder, Store(job.folder)
     summary = summarize(folder)
-    seeds = store.admitted_seeds()[: min(EPISODES_SHOWN, summary.episodes)]
+    origin, history = delivered(folder), runs(folder)
+    seeds = origin.seeds if origin else ()
+    shown = {index: seed for index, seed in list(enumerate(seeds))[::-1][:EPISODES_SHOWN] if store.path(seed).exists()}
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(ASSETS / "templates"), autoescape=True, undefined=jinja2.StrictUndefined
     )
@@ -43,22 +53,49 @@ def write_report(job: Job) -> None:
         summary=summary,
         job=job,
         certificate=job.certificate_in(folder),
-        cameras={key: _strips(job, key, seeds) for key in job.rig.cameras},
+        cameras={key: _strips(job, key, shown) for key in job.rig.cameras},
+        videos={key: _videos(job, key, shown) for key in job.rig.cameras},
+        chart=chart(job.rig, store, seeds),
+        last_run=history[-1] if history else None,
+        nights=_nights(history),
+        dropped=len(store.dropped_seeds()),
+        interval=upper_bound(summary.certificate.successes, summary.certificate.trials) if summary.certificate else 1,
         guesses_picture=_file_uri(folder.guesses_picture),
         examples=_rejection_examples(store),
     )
     write_whole(folder.report_file, page)
 
 
-def _strips(job: Job, camera: str, seeds: list[int]) -> list[Strip]:
+def _strips(job: Job, camera: str, seeds: dict[int, int]) -> list[Strip]:
     real = [_file_uri(job.folder.rig_folder / name) for name in job.contract.reference_frames[camera]]
     strips = [Strip("Recording", True, real)]
-    for index, seed in enumerate(seeds):
+    for index, seed in list(seeds.items())[:STRIPS_SHOWN]:
         episode = Store(job.folder).episode(seed, job.hashes)
         times_s = np.round(np.array(MOMENTS) * (episode.length - 1)) / job.rig.fps
         frames = (next(Clip(video_file(episode.folder, camera), at, 1, job.rig.fps).frames()) for at in times_s)
         strips.append(Strip(f"Farmed episode {index}", False, [_uri(frame[..., ::-1]) for frame in frames]))
     return strips
+
+
+def _videos(job: Job, camera: str, seeds: dict[int, int]) -> dict[str, str]:
+    """By title, a source for each."""
+    files = {"Recording, with the rig's outlines": job.folder.rig_folder / "overlays" / f"{camera}.mp4"}
+    files |= {f"Episode {index}": video_file(Store(job.folder).path(seed), camera) for index, seed in seeds.items()}
+    return {
+        title: f"data:video/mp4;base64,{base64.b64encode(file.read_bytes()).decode()}"
+        if file.stat().st_size <= MOST_VIDEO_BYTES
+        else quote(str(file.relative_to(job.folder.root)))
+        for title, file in files.items()
+        if file.exists()
+    }
+
+
+def _nights(history: list[Run]) -> dict[date, list[Run]]:
+    """Under the evening's date, latest first."""
+    nights = defaultdict(list)
+    for run in reversed(history):
+        nights[(run.started - timedelta(hours=6)).date()].append(run)
+    return nights
 
 
 def _rejection_examples(store: Store) -> dict[str, list[tuple[Path, str]]]:

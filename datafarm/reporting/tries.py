@@ -32,6 +32,7 @@ class Tries(Record):
         for check in {(check.kind, check.name): check for check in self.failed_checks}.values():
             lines += [f"Failed {check.kind} check, {check.name}: {check.fault}."]
             lines += [f"  {line}" for line in check.evidence.splitlines()]
+            lines += ["  Mend judge.py, or scene.py if the judge is right."] * bool(check.evidence)
         passed = f"{len(self.tries) - len(failed)} of {len(self.tries)} seeds"
         checks = f"{self.checks - len(self.failed_checks)} of {self.checks} checks"
         return "\n".join([*lines, f"Passed: {passed}, {checks}", f"Pictures: {self.pictures}"])

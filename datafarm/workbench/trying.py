@@ -99,7 +99,7 @@ def _first_collision(physics: Physics) -> list[str]:
 
 def _short(value: object) -> str:
     if isinstance(value, list):
-        return f"[{len(value)} items]"
+        return f"[{'..., ' * (len(value) > 1)}{_short(value[-1]) if value else ''}]"
     if isinstance(value, tuple):
         return f"({', '.join(map(_short, value[:8]))})"
     return f"{value:.3f}" if isinstance(value, float) else str(value)

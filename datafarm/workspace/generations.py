@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import pandas as pd
+
+from datafarm.dataset.episode import Episode
 from datafarm.dataset.layout import Layout
 from datafarm.dataset.writer import write_dataset
+from datafarm.errors import InputError
 from datafarm.records import Record
 from datafarm.workspace.files import PARTIAL, next_number, read_record, remove, write_record, write_whole
 from datafarm.workspace.folder import Folder, Hashes
-from datafarm.workspace.store import Store
 
 ORIGIN_FILE = "meta/datafarm.json"
 
@@ -26,23 +29,40 @@ def delivered(folder: Folder) -> Origin | None:
     return read_record(Origin, folder.dataset / ORIGIN_FILE)
 
 
-def total_after(folder: Folder, add: int) -> int:
-    """The count to add to is kept until the run has ended, so the same command after a kill comes to the same total."""
-    if not folder.adding_file.exists():
+def require_delivered(folder: Folder) -> Origin:
+    if (origin := delivered(folder)) is None:
+        raise InputError(f"{folder.root} has no dataset. Run `datafarm farm` first.")
+    return origin
+
+
+class _Adding(Record):
+    key: str
+    to: int
+
+
+def total_after(folder: Folder, add: int, key: str = "") -> int:
+    """The count to add to is kept under the run's key, so a retry of that run comes to the same total."""
+    adding = read_record(_Adding, folder.adding_file)
+    if adding is None or adding.key != key:
         origin = delivered(folder)
-        write_whole(folder.adding_file, str(len(origin.seeds) if origin else 0))
-    return int(folder.adding_file.read_text(encoding="utf-8")) + add
+        write_record(folder.adding_file, adding := _Adding(key=key, to=len(origin.seeds) if origin else 0))
+    return adding.to + add
 
 
-def build_generation(folder: Folder, layout: Layout, hashes: Hashes, seeds: Sequence[int]) -> Path:
+def build_generation(folder: Folder, layout: Layout, hashes: Hashes, episodes: Sequence[Episode]) -> Path:
     candidate = folder.generations_folder / PARTIAL
     remove(candidate)
-    store = Store(folder)
-    episodes = [store.episode(seed, hashes) for seed in seeds]
     write_dataset(candidate, layout, episodes)
-    frames = sum(episode.length for episode in episodes)
-    write_record(candidate / ORIGIN_FILE, Origin(seeds=tuple(seeds), frames=frames, hashes=hashes))
+    seeds, frames = tuple(episode.seed for episode in episodes), sum(episode.length for episode in episodes)
+    write_record(candidate / ORIGIN_FILE, Origin(seeds=seeds, frames=frames, hashes=hashes))
     return candidate
+
+
+def accept(folder: Folder, candidate: Path, measurements: pd.DataFrame) -> None:
+    """Deliver a generation that has passed its gate."""
+    write_whole(folder.dataset_measurements_file, measurements.to_csv(index=False))
+    folder.report_file.unlink(missing_ok=True)  # a kill must not leave the old dataset's report beside the new
+    swap_in(folder, candidate)
 
 
 def swap_in(folder: Folder, candidate: Path) -> None:

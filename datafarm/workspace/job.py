@@ -21,8 +21,8 @@ class Cast:
         self.folder = folder
         self.plan = plan
         self.instruction = plan.instruction
-        self.rig = cast_for(plan, folder.rig(), request.hints)
         self.recipe = load_recipe(folder.recipe_folder)
+        self.rig = cast_for(plan, self.recipe, folder.rig(), request.hints)
         self.subject = subject_of(self.rig, self.recipe, self.instruction)
 
     def certificate_in(self, folder: Folder) -> Certificate | None:

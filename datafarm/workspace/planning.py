@@ -17,7 +17,7 @@ from datafarm.workspace.folder import Folder, Plan, Source
 
 OWN = "workspace"
 """The origin of a recipe that the user wrote straight into `recipe/`."""
-OF_ONE_RUN = ("workers", "model", "budget", "prices")
+OF_ONE_RUN = ("workers", "cluster", "model", "budget", "prices")
 OF_ONE_RECORDING = ("object", "goal", "things", "surface_height_m", "surface_outline")
 
 
@@ -118,9 +118,9 @@ def make_plan(workspace: Folder, request: Request, own_task: str, things_key: st
     return plan, recipe
 
 
-def cast_for(plan: Plan, rig: Rig, hints: Hints) -> Rig:
+def cast_for(plan: Plan, recipe: Recipe, rig: Rig, hints: Hints) -> Rig:
     """The agent's recipes name their props, and a reviewer has held them to the sentence."""
-    return rig if plan.recipe_origin == AGENT else cast(rig, plan.instruction, hints)
+    return rig if plan.recipe_origin == AGENT else cast(rig, plan.instruction, hints, recipe.sources["scene.py"])
 
 
 def _has_changed(workspace: Folder, plan: Plan) -> bool:

@@ -11,7 +11,7 @@ from datafarm.records import Record
 from datafarm.workspace.files import read_record, remove, write_record
 from datafarm.workspace.folder import Folder, Hashes
 
-RECORD_FILE = "episode.json"
+RECORD_FILE, ROLLOUT_FILE = "episode.json", "rollout.npz"
 
 
 class Outcome(Record):
@@ -40,6 +40,14 @@ class Store:
 
     def rejected_seeds(self) -> list[int]:
         return _seeds(self._folder.rejected_folder)
+
+    def dropped_seeds(self) -> list[int]:
+        return _seeds(self._folder.dropped_folder)
+
+    def drop(self, seed: int) -> None:
+        if self.path(seed).exists():
+            self._folder.dropped_folder.mkdir(exist_ok=True)
+            self.path(seed).rename(self._folder.dropped_folder / self.path(seed).name)
 
     def path(self, seed: int, admitted: bool = True) -> Path:
         return (self._folder.episodes_folder if admitted else self._folder.rejected_folder) / f"{seed:06}"

@@ -51,7 +51,8 @@ class Tally:
             )
             raise GateRefusal(
                 "\n- ".join([heading, *lines])
-                + "\nCheck the rig's guesses and overlays, and mend them in request.yaml."
+                + "\nAn attempt can have several causes. Look at the rejected ones, then mend the rig's guesses in "
+                "request.yaml, or the recipe."
             )
 
     def count_fault(self, fault: DataFarmError) -> None:

@@ -15,7 +15,7 @@ from datafarm.workspace.folder import Folder
 FORMAT = 1
 MARK_FILE, LOCK_FILE = "workspace.json", ".lock"
 SET_ASIDE_ORDER = ".set-aside-to"
-MAY_PRECEDE = {"request.yaml", LOCK_FILE, MARK_FILE + PARTIAL, ".DS_Store"}
+MAY_PRECEDE = {"request.yaml", "expectations.yaml", LOCK_FILE, MARK_FILE + PARTIAL, ".DS_Store"}
 """What a folder may hold before it becomes a workspace."""
 
 
@@ -80,8 +80,9 @@ class Workspace(Folder):
             target = self.set_aside_folder / order.read_text(encoding="utf-8")
             target.mkdir(parents=True, exist_ok=True)
             made = (self.dataset, self.generations_folder, self.report_file, self.episodes_folder, self.rejected_folder)
+            logs = (self.dropped_folder, self.runs_folder, self.data_docs_folder, self.adding_file)
             makers = (self.plan_file, self.certificate_file, self.contract_file, self.recipe_folder, self.rig_folder)
-            for entry in (*made, *makers, self.adding_file):
+            for entry in (*made, *logs, *makers):
                 with suppress(FileNotFoundError):
                     entry.rename(target / entry.name)
             order.unlink()

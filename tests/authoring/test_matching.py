@@ -241,6 +241,13 @@ def test_pointing_vouches_for_unknown_words_but_not_for_wrong_ones():
             cast(rig, sentence, Hints(object=AT))
 
 
+def test_a_recipe_of_ones_own_may_be_about_what_its_scene_makes():
+    rig = rig_of(BLUE_BLOCK, PLATE)
+    assert cast(rig, "slide the lid open", NO_HINTS, "world.make('lid', ...)") == rig
+    with pytest.raises(InputError, match="cannot be checked"):
+        cast(rig, "slide the lid open", NO_HINTS, "world.make('door', ...)")
+
+
 def test_the_users_names_decide():
     hints = Hints(object={"name": "Eraser", **AT}, goal={"name": "green sponge"})
     rig = rig_of(BLUE_BLOCK.but(name="Eraser"), RED_BLOCK.but(name="green sponge"))

@@ -26,6 +26,10 @@ def load(root):
     return LeRobotDataset("local/farm", root=root)
 
 
+def two(folder):
+    return [Episode(folder, seed, "", {}, {}) for seed in (0, 1)]
+
+
 @pytest.fixture(scope="module")
 def large(tmp_path_factory):
     """200 episodes of uneven length, over several data files and chunks."""
@@ -92,7 +96,7 @@ def test_a_joint_that_barely_moves_is_found_and_safe(tmp_path, gate):
         path[:, 4] = 12 + 1e-5 * path[:, 4]
 
     root = make_dataset(tmp_path, [10, 12], change=freeze)
-    assert gate("dataset", measure_dataset(root, LAYOUT, [0, 1])).passed
+    assert gate("dataset", measure_dataset(root, LAYOUT, two(tmp_path))).passed
     assert still_values(root, LAYOUT) == [f"{STATE} wrist_roll.pos", f"{ACTION} wrist_roll.pos"]
     assert load(root).meta.stats[ACTION]["std"][4] > 0.25
 
@@ -129,9 +133,11 @@ FAULTS = {
 def test_the_gate_catches_a_planted_fault(tmp_path, gate, words):
     root = make_dataset(tmp_path, [10, 12])
     FAULTS[words](root)
-    assert words in " ".join(gate("dataset", measure_dataset(root, LAYOUT, [0, 1])).reasons)
+    assert words in " ".join(gate("dataset", measure_dataset(root, LAYOUT, two(tmp_path))).reasons)
 
 
 def test_the_gate_catches_a_repeated_episode(tmp_path, gate):
     writer.write_dataset(tmp_path / "dataset", LAYOUT, [make_episode(tmp_path / name, 0) for name in "ab"])
-    assert gate("dataset", measure_dataset(tmp_path / "dataset", LAYOUT, [0, 1])).causes == ("Two episodes move alike",)
+    assert gate("dataset", measure_dataset(tmp_path / "dataset", LAYOUT, two(tmp_path))).causes == (
+        "Two episodes move alike",
+    )

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from datafarm.errors import GateRefusal
-from datafarm.expectations.gate import judge
+from datafarm.errors import GateRefusal, InputError
+from datafarm.expectations.gate import Gates, judge
 from datafarm.expectations.suite import Rule, Suite
 
 SUITE = Suite(
@@ -72,3 +72,19 @@ def test_every_failing_row_is_named():
     assert verdict.failed_rows == (*range(0, 600, 2), 599)
     assert "297 more" in verdict.reasons[1]
     assert judge("test", SUITE, frame().drop(columns="seen")).failed_rows == (0, 1)
+
+
+def test_the_users_own_expectations_add_to_a_gate(tmp_path):
+    def gates(text):
+        (tmp_path / "own.yaml").write_text(text)
+        return Gates(tmp_path / "own.yaml")
+
+    frame = pd.DataFrame({"thing": ["a", "b", "c"], "mask_overlap": [0.95, 0.8, 0.1]})
+    between = "grounding_things:\n- expect_column_values_to_be_between: {{column: {}, min_value: {}}}"
+    assert gates(between.format("mask_overlap", 0.9))("grounding_things", frame).failed_rows == (1, 2)
+    assert gates(between.format("mask_overlap", 0))("grounding_things", frame).failed_rows == (2,)
+    with pytest.raises(InputError, match="columns are thing, mask_overlap"):
+        gates(between.format("overlap", 0.9))("grounding_things", frame)
+    for text, problem in [("rolout: [a]", "unknown gate rolout"), ("rollout: [expect_luck: {a: 1}]", "cannot read")]:
+        with pytest.raises(InputError, match=problem):
+            gates(text)

@@ -2,6 +2,7 @@
 
 import html
 import re
+import shutil
 import sys
 
 import numpy as np
@@ -9,10 +10,13 @@ import pytest
 
 import datafarm as api
 from datafarm.authoring.attempt import replay, roll_out
+from datafarm.errors import InputError
 from datafarm.recording.reader import read_recording
+from datafarm.workspace.generations import delivered
 from datafarm.workspace.job import Job
 from datafarm.workspace.planning import merged_request
 from datafarm.workspace.store import Store
+from datafarm.workspace.workspace import Workspace
 from tests.demo import EPISODES, RECORDING
 from tests.flows.runs import BIN, datafarm, passes, stamps
 
@@ -57,9 +61,21 @@ def test_an_episode_is_made_again_from_its_record_and_its_actions_replay(demo):
 def test_the_report_shows_every_camera_and_needs_no_network(demo):
     page = demo.work.report_file.read_text(encoding="utf-8")
     assert demo.summary["instruction"] in html.unescape(page)
-    assert page.count("<figcaption>Recording") == page.count("<figcaption>Farmed episode 0") == 2
-    assert all(source.startswith("data:image/") for source in re.findall(r'src="([^"]*)"', page))
+    assert page.count("<figcaption>Recording<") == 2 and page.count("<video") == 8 and "<circle" in page
+    assert all(source.startswith("data:") for source in re.findall(r'src="([^"]*)"', page))
     assert not re.search(r"https?://", page)
+    assert all((demo.work.root / link).exists() for link in re.findall(r'href="([^"]*)"', page))
+
+
+def test_a_dropped_episode_leaves_the_dataset_and_the_old_generation_stays(demo, tmp_path):
+    work = Workspace(shutil.copytree(demo.work.root, tmp_path / "work", symlinks=True))
+    before, old = delivered(work).seeds, work.dataset.resolve()
+    files = stamps(old)
+    assert api.drop(work.root, 1).episodes == EPISODES - 1
+    assert delivered(work).seeds == (before[0], *before[2:]) and Store(work).dropped_seeds() == [before[1]]
+    assert stamps(old) == files and "dropped 1 of" in work.report_file.read_text(encoding="utf-8")
+    with pytest.raises(InputError, match=f"from 0 to {EPISODES - 2}"):
+        api.drop(work.root, EPISODES - 1)
 
 
 def test_lerobot_doctor_reports_no_failure(demo):

@@ -58,7 +58,10 @@ def admit(folder, seed, verdicts=PASSED):
 
 
 def deliver(workspace, seeds):
-    swap_in(workspace, build_generation(workspace, LAYOUT, HASHES, seeds))
+    swap_in(
+        workspace,
+        build_generation(workspace, LAYOUT, HASHES, [Store(workspace).episode(seed, HASHES) for seed in seeds]),
+    )
 
 
 def ground(draft, source, rig=RIG):

@@ -1,0 +1,1 @@
+"""Datasets on their way out of a workspace: to another folder, or to the Hub."""

@@ -1,0 +1,32 @@
+"""Great Expectations' own pages, for the latest measurements of a workspace."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import great_expectations as gx
+import pandas as pd
+
+from datafarm.admission.verdict import Bounds
+from datafarm.expectations.gate import Gates, batch_definition, checks_of, fresh_context, numbers_of, suite_of
+from datafarm.workspace.files import remove
+
+
+def write_data_docs(
+    folder: Path, gates: Gates, frames: Mapping[str, pd.DataFrame], bounds: Mapping[str, Bounds]
+) -> None:
+    """`frames` are by gate, and `bounds` are the contract's, for the render gate."""
+    remove(folder)
+    site = {
+        "class_name": "SiteBuilder",
+        "store_backend": {"class_name": "TupleFilesystemStoreBackend", "base_directory": str(folder)},
+        "site_index_builder": {"class_name": "DefaultSiteIndexBuilder"},
+    }
+    with fresh_context({"workspace": site}) as context:
+        for name, frame in frames.items():
+            suite = suite_of(name).tightened(bounds if name == "render" else {})
+            expectations = [*checks_of(suite), *(each.copy() for each in gates.own.get(name, []))]
+            stored = context.suites.add(gx.ExpectationSuite(name, expectations=expectations))
+            definition = gx.ValidationDefinition(name=name, data=batch_definition(context, name), suite=stored)
+            measured = numbers_of(suite, frame).combine_first(frame)
+            context.validation_definitions.add(definition).run(batch_parameters={"dataframe": measured})
+        context.build_data_docs()
