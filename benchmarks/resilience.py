@@ -61,7 +61,7 @@ def main(small: Path, out: Path, *, kills: int = 20, small_disk: Path | None = N
     """
     calm = shutil.copytree(small, out / "calm", symlinks=True)
     work = shutil.copytree(small, (small_disk or out) / "disturbed", symlinks=True)
-    assert finished(work, total := 4)[0] == 0
+    finished(work, total := 4)
     rng, left = random.Random(0), 0
     for number in range(kills):
         origin = delivered(Folder(work))

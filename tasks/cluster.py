@@ -1,5 +1,6 @@
 """A Ray cluster in place of the local workers. Its nodes need this DataFarm, and the workspace at the same path."""
 
+import logging
 import os
 import threading
 from collections.abc import Callable
@@ -22,7 +23,7 @@ class Cluster:
             raise InputError(f"--cluster takes a running cluster's HOST:PORT or `auto`, not {address!r}.")
         environment = dict.fromkeys(THREAD_VARIABLES, "1")
         try:
-            ray.init(address, logging_level="ERROR", log_to_driver=False, runtime_env={"env_vars": environment})
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, runtime_env={"env_vars": environment})
         except (ConnectionError, ValueError, RuntimeError) as error:
             cause = str(error).strip().split("\n")[0]
             raise InputError(f"Could not join the Ray cluster at {address}: {cause}") from None

@@ -62,21 +62,19 @@ def prop_colours(rig: Rig, camera: str, prop: Prop) -> Array:
 
 
 def _rider_zone(rig: Rig, robot: Robot) -> Mesh:
-    """Balls where a real wrist carries what the model lacks: a camera, its bracket and its cable."""
+    """Where a wrist may carry a camera, its bracket and its cable: the model's own mount, and balls for any other."""
     ball = trimesh.creation.icosphere(1, RIDER_RADIUS * robot.description.reach_m)
     places = [(camera.mount, camera.position) for camera in rig.cameras.values() if not camera.fixed]
     places.append((robot.description.wrist_link, (0, 0, 0)))
-    return join([one_part(ball.vertices + at, ball.faces, robot.links.index(link), (0, 0, 0)) for link, at in places])
+    balls = [one_part(ball.vertices + at, ball.faces, robot.links.index(link), (0, 0, 0)) for link, at in places]
+    mesh = robot_mesh(robot)
+    return join([*balls, mesh.select(robot.accessories[mesh.face_body])])
 
 
 def _certain_parts(robot: Robot, camera: Camera) -> Mesh:
     """Without the model's camera mount, which a real arm may lack, and without what a wrist camera sits inside."""
-    mesh, model = robot_mesh(robot), robot.model
-    wrist = robot.links.index(robot.description.wrist_link)
-    mounts = (model.body_weldid == model.body_weldid[wrist]) & ~np.isin(
-        range(model.nbody), [wrist, *model.body_parentid]
-    )
-    doubtful = mounts[mesh.body]
+    mesh = robot_mesh(robot)
+    doubtful = robot.accessories[mesh.body]
     if not camera.fixed:
         close = np.linalg.norm(mesh.vertices - camera.position, axis=1) < LENS_M
         doubtful |= close & (mesh.body == robot.links.index(camera.mount))

@@ -101,16 +101,9 @@ def other_meshes(rig: Rig) -> list[Mesh]:
     return [replace(solid, vertices=transform(thing.base_from_thing, solid.vertices)) for thing, solid in solids]
 
 
-def accessories(robot: Robot) -> Array:
-    """Which links are bolted to the wrist link and carry nothing, like a camera mount. A real arm may lack them."""
-    model, wrist = robot.model, robot.links.index(robot.description.wrist_link)
-    bare = ~np.isin(np.arange(model.nbody), [wrist, *model.body_parentid])
-    return np.asarray(bare & (model.body_weldid == model.body_weldid[wrist]))
-
-
 def near_lens(mesh: Mesh, robot: Robot, camera: Camera) -> Array:
     """Which faces a wrist camera must not draw: the model's own mount, and those that the real lens sits among."""
     if camera.fixed:
         return np.zeros(len(mesh.faces), bool)
     close = (np.linalg.norm(mesh.vertices - camera.position, axis=1) < LENS_CLEARANCE_M)[mesh.faces].any(axis=1)
-    return np.asarray(accessories(robot)[mesh.face_body] | close & (mesh.face_body == robot.links.index(camera.mount)))
+    return np.asarray(robot.accessories[mesh.face_body] | close & (mesh.face_body == robot.links.index(camera.mount)))

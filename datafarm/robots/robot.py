@@ -28,6 +28,10 @@ class Robot:
             self.fingers[self.model.joint(name).bodyid[0]] = True
         for link, parent in enumerate(self.model.body_parentid):
             self.hand[link] |= self.hand[parent]
+        wrist, model = self.links.index(description.wrist_link), self.model
+        bare = ~np.isin(np.arange(model.nbody), [wrist, *model.body_parentid])
+        self.accessories: Array = bare & (model.body_weldid == model.body_weldid[wrist])
+        """Which links are bolted to the wrist and carry nothing, like a camera mount. A real arm may lack them."""
         tool = description.tool
         axes = np.column_stack([np.cross(tool.y_axis, tool.z_axis), tool.y_axis, tool.z_axis])
         self.link_from_tool = pose(axes, tool.position)

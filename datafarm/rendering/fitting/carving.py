@@ -14,7 +14,7 @@ from datafarm.geometry.raster import rasterize
 from datafarm.records import Array
 from datafarm.rendering.fitting.footage import Footage, Take
 from datafarm.rendering.fitting.pictures import brightness, grown, levels, unlike
-from datafarm.rendering.skin import STILL, accessories
+from datafarm.rendering.skin import STILL
 
 CELL, EXTENT, FINGERS = 1 / 220, 0.2, 0.07
 """As shares of the robot's reach: a voxel, how far they reach from the wrist, and the fingers' zone that has none."""
@@ -34,7 +34,7 @@ REMOTENESS, AS_GOOD = 0.4, 0.08
 def absent_links(footage: Footage, scene: Mesh, plates: Mapping[str, Array]) -> Array:
     """The model's accessories through which the plate is mostly seen: the real arm lacks them."""
     robot = footage.robot
-    absent = accessories(robot) & np.isin(np.arange(footage.links), scene.body)
+    absent = robot.accessories & np.isin(np.arange(footage.links), scene.body)
     bare = scene.select(~absent[scene.face_body])
     empty, total = np.zeros(footage.links), np.zeros(footage.links)
     for key, plate in plates.items() if absent.any() else ():
