@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import copy_context
 from typing import Annotated
 
 from prefect import flow, get_run_logger
@@ -106,8 +107,9 @@ def _shown() -> Iterator[Progress]:
             updated = time.monotonic()
             update_progress_artifact(bars[step.stage], 100 * step.done / (step.total or 1))  # type: ignore[arg-type]
 
+    ours = copy_context()  # or the bars would belong to whichever inner flow is running
     try:
-        yield progress
+        yield lambda step: ours.copy().run(progress, step)
     except Exception as error:
         create_markdown_artifact(fenced(str(error)), description="Why it failed")
         raise

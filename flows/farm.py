@@ -30,7 +30,7 @@ def farm(work: Path, request: Request) -> None:
         try:
             with logged(job.folder, session().farmers.size) as logbook:
                 deliver_dataset(job, admit_episodes("Episodes", job, request.episodes, request.seed, COLLAPSE, logbook))
-        except DataFarmError:
+        except (DataFarmError, OSError):
             with suppress(OSError):
                 report(job)  # the morning's reader must hear of it
             raise

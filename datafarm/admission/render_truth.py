@@ -78,4 +78,4 @@ def _certain_parts(robot: Robot, camera: Camera) -> Mesh:
     if not camera.fixed:
         close = np.linalg.norm(mesh.vertices - camera.position, axis=1) < LENS_M
         doubtful |= close & (mesh.body == robot.links.index(camera.mount))
-    return mesh.select(~doubtful[mesh.faces].any(axis=1))
+    return mesh.select(~np.asarray(doubtful[mesh.faces].any(axis=1)))
