@@ -21,7 +21,7 @@ install: $(INSTALLED)
 # After a change of dependencies in pyproject.toml. Versions that still fit stay as they are.
 pins: $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.12 --no-header --no-annotate \
-		pyproject.toml --group dev --output-file infra/pins.txt
+		pyproject.toml --all-extras --group dev --output-file infra/pins.txt
 	sed -i.marked 's/ ;.*//' infra/pins.txt && rm infra/pins.txt.marked
 
 $(INSTALLED): pyproject.toml infra/pins.txt $(UV)

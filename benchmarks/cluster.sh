@@ -8,6 +8,7 @@ if [ "${ISOLATED:-}" != 1 ]; then
 fi
 ip link set lo up
 export RAY_USAGE_STATS_ENABLED=0 RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0
+RAY_AUTH_TOKEN=$(python -c "import secrets; print(secrets.token_hex())") && export RAY_AUTH_TOKEN
 small=$1 out=$2 episodes=24
 mkdir -p "$out" && cp -a "$small" "$out/local" && cp -a "$small" "$out/ray"
 

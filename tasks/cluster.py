@@ -24,7 +24,7 @@ class Cluster:
         environment = dict.fromkeys(THREAD_VARIABLES, "1")
         try:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, runtime_env={"env_vars": environment})
-        except (ConnectionError, ValueError, RuntimeError) as error:
+        except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
             cause = str(error).strip().split("\n")[0]
             raise InputError(f"Could not join the Ray cluster at {address}: {cause}") from None
         self._ray, self._call = ray, ray.remote(_call).options(num_cpus=1, max_retries=0)

@@ -45,6 +45,12 @@ def recordings(tmp_path_factory):
         ("run absent.yaml", 2, "cannot be read"),
         ("farm work", 2, "not a workspace"),
         ("farm work --add 2 --episodes 3", 2, "either"),
+        ("serve work --add 5", 2, "needs all of WORK, --cron and --add"),
+        ("serve work", 2, "has not been adapted"),
+        ("export work --out joined", 2, "not a workspace"),
+        ("drop work 3", 2, "not a workspace"),
+        ("run --calibration good/dataset --out work --episodes 100001", 2, "100000"),
+        ("run juggle --calibration good/dataset --out work --recipe agent", 2, "needs a model"),
         ("demo --robot ur5", 2, "no demo recording"),
     ],
 )

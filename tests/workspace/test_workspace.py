@@ -8,6 +8,7 @@ import pytest
 
 from datafarm.admission.verdict import Verdict
 from datafarm.errors import GateRefusal, InputError
+from datafarm.flows.commands import Addition
 from datafarm.grounding.hints import Hints
 from datafarm.recording.reader import read_recording
 from datafarm.workspace.drafting import drafting
@@ -178,6 +179,14 @@ def test_an_interrupted_add_comes_to_the_same_total(workspace):
     admit(workspace, 7)
     deliver(workspace, [*dataset_seeds(workspace), 7])
     assert total_after(workspace, 1) == total == len(dataset_seeds(workspace))
+
+
+def test_a_retried_run_comes_to_the_same_total_and_the_next_adds_to_it(workspace):
+    total = Addition(1, key="monday").total(workspace)
+    admit(workspace, 7)
+    deliver(workspace, [*dataset_seeds(workspace), 7])
+    assert Addition(1, key="monday").total(workspace) == total
+    assert [Addition(5, until, "tuesday").total(workspace) - total for until in (None, total + 2, 1)] == [5, 2, 0]
 
 
 def test_a_second_writer_is_refused(workspace):

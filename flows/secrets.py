@@ -1,0 +1,14 @@
+"""A pull step for deployments. Prefect would store a block's value in a deployment that named it as a job variable."""
+
+import os
+from contextlib import suppress
+
+from prefect.blocks.system import Secret
+
+
+async def load(blocks: dict[str, str]) -> dict[str, str]:
+    """Put each Secret block that exists in this run's environment, under the variable's name."""
+    for variable, block in blocks.items():
+        with suppress(ValueError):  # there is no such block, and this run may not need it
+            os.environ[variable] = str((await Secret.aload(block)).get())
+    return {}

@@ -1,0 +1,23 @@
+# A Ray cluster of your own machines: fill in the addresses and the user, then `ray up infra/ray-cluster.yaml`.
+# Each needs the same DataFarm with its `ray` extra on the PATH, and the workspace at one shared path.
+# Run `ray get-auth-token --generate` once, and copy ~/.ray/auth_token to each. Keep their ports on a private network.
+cluster_name: datafarm
+
+provider:
+  type: local
+  head_ip: HEAD_ADDRESS
+  worker_ips: [WORKER_ADDRESS]
+
+auth:
+  ssh_user: USER
+
+min_workers: 1
+max_workers: 1
+
+head_start_ray_commands:
+  - ray stop
+  - ray start --head --port 6379 --include-dashboard false --disable-usage-stats --autoscaling-config ~/ray_bootstrap_config.yaml
+
+worker_start_ray_commands:
+  - ray stop
+  - ray start --address $RAY_HEAD_IP:6379 --disable-usage-stats
