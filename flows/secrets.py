@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from typing import Any
 
 from prefect.blocks.system import Secret
 
@@ -10,5 +11,6 @@ async def load(blocks: dict[str, str]) -> dict[str, str]:
     """Put each Secret block that exists in this run's environment, under the variable's name."""
     for variable, block in blocks.items():
         with suppress(ValueError):  # there is no such block, and this run may not need it
-            os.environ[variable] = str((await Secret.aload(block)).get())
+            secret: Any = await Secret.aload(block)
+            os.environ[variable] = str(secret.get())
     return {}

@@ -23,18 +23,23 @@ EPISODES_PER_DATA_FILE = 100
 
 
 def write_dataset(root: Path, layout: Layout, episodes: Sequence[Episode], link: bool = True) -> None:
-    """Each episode has video files of its own, so nothing is encoded again and timestamps cannot drift."""
+    """Each episode has video files of its own, so nothing is encoded again and timestamps cannot drift.
+
+    Linked videos are numbered by seed. So in every generation a path shows the same episode, and a trainer that holds
+    an older one's rows is never handed another episode's pictures.
+    """
+    files = [episode.seed if link else index for index, episode in enumerate(episodes)]
     contents, entries = Contents(layout, episodes), []
     for number, indices in enumerate(batched(range(len(episodes)), EPISODES_PER_DATA_FILE)):
         tables = [table(contents.columns(index)) for index in indices]
         with pq.ParquetWriter(new_file(root, DATA_PATH.format(**_place(number))), tables[0].schema) as writer:
             for each in tables:
                 writer.write_table(each)
-        entries.append(pa.Table.from_pylist([_entry(contents, layout, index) for index in indices]))
+        entries.append(pa.Table.from_pylist([_entry(contents, layout, index, files[index]) for index in indices]))
     pq.write_table(pa.concat_tables(entries), new_file(root, "meta/episodes/chunk-000/file-000.parquet"))
     for index, episode in enumerate(episodes):
         for key in layout.sizes:
-            target = new_file(root, VIDEO_PATH.format(video_key=key, **_place(index)))
+            target = new_file(root, VIDEO_PATH.format(video_key=key, **_place(files[index])))
             (os.link if link else shutil.copyfile)(video_file(episode.folder, key), target)
 
     tasks = contents.tasks
@@ -45,12 +50,12 @@ def write_dataset(root: Path, layout: Layout, episodes: Sequence[Episode], link:
         (root / f"meta/{name}.json").write_text(json.dumps(content, indent=2), encoding="utf-8")
 
 
-def _entry(contents: Contents, layout: Layout, index: int) -> dict[str, Any]:
+def _entry(contents: Contents, layout: Layout, index: int, video: int) -> dict[str, Any]:
     entry = contents.entry(index) | _prefixed("data", _place(index // EPISODES_PER_DATA_FILE))
     entry |= {"dataset_from_index": contents.starts[index], "dataset_to_index": contents.starts[index + 1]}
     for key in layout.sizes:
         span = {"from_timestamp": 0.0, "to_timestamp": entry["length"] / layout.fps}
-        entry |= _prefixed(f"videos/{key}", _place(index) | span)
+        entry |= _prefixed(f"videos/{key}", _place(video) | span)
     for key, statistics in contents.statistics(index).items():
         entry |= _prefixed(f"stats/{key}", statistics)
     return entry | _prefixed("meta/episodes", _place(0))

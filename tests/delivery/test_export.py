@@ -56,6 +56,12 @@ def test_workspaces_and_real_episodes_join_at_the_share_each_marked(works, real,
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
 
 
+def test_a_reader_of_the_link_keeps_its_own_pictures_while_episodes_come_and_go(tmp_path):
+    reader = LeRobotDataset("local/farm", root=delivered_workspace(tmp_path, [0, 1, 2]).dataset, video_backend="pyav")
+    delivered_workspace(tmp_path, [1, 2, 3, 4])
+    assert [code(255 * reader[index][FRONT].permute(1, 2, 0)) for index in (12, 35)] == [(1, 0), (2, 11)]
+
+
 def test_v21_is_read_by_lerobots_own_converter(works, tmp_path):
     root = datafarm.export(*works, out=tmp_path / "old", format="v2.1").dataset
     assert json.loads((root / "meta/modality.json").read_text())["action"]["gripper"] == {"start": 5, "end": 6}
