@@ -1,7 +1,9 @@
 """Great Expectations' own pages, for the latest measurements of a workspace."""
 
+import html
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import great_expectations as gx
 import pandas as pd
@@ -24,9 +26,17 @@ def write_data_docs(
     with fresh_context({"workspace": site}) as context:
         for name, frame in frames.items():
             suite = suite_of(name).tightened(bounds if name == "render" else {})
-            expectations = [*checks_of(suite), *(each.copy() for each in gates.own.get(name, []))]
+            expectations = [
+                *checks_of(suite),
+                *(each.copy(update={"description": _escaped(each.description)}) for each in gates.own.get(name, [])),
+            ]
             stored = context.suites.add(gx.ExpectationSuite(name, expectations=expectations))
             definition = gx.ValidationDefinition(name=name, data=batch_definition(context, name), suite=stored)
-            measured = numbers_of(suite, frame).combine_first(frame)
+            measured = numbers_of(suite, frame).combine_first(frame.map(_escaped))
             context.validation_definitions.add(definition).run(batch_parameters={"dataframe": measured})
         context.build_data_docs()
+
+
+def _escaped(value: Any) -> Any:
+    """Great Expectations puts values in its pages as they are."""
+    return html.escape(value) if isinstance(value, str) else value

@@ -27,7 +27,7 @@ from datafarm.workspace.agent_jobs import drop_if_unpaid, hand_over, open_job
 from datafarm.workspace.drafting import displaces, drafting
 from datafarm.workspace.files import write_record
 from datafarm.workspace.folder import Folder, Plan, Source
-from datafarm.workspace.generations import delivered, total_after
+from datafarm.workspace.generations import delivered, end_keyless_addition, total_after
 from datafarm.workspace.job import Job
 from datafarm.workspace.planning import cast_for, check_overrides, find_source, make_plan, merged_request, save_request
 from datafarm.workspace.store import Store
@@ -69,8 +69,7 @@ def reach(goal: Goal, given: Options, progress: Progress, add: Addition | None =
             if command.started:
                 progress(summarize(workspace).guesses_text())
             command.farm(request)
-            if not (add and add.key):
-                workspace.adding_file.unlink(missing_ok=True)
+            end_keyless_addition(workspace)
         return summarize(workspace, set_aside)
 
 

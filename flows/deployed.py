@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import copy_context
+from pathlib import Path
 from typing import Annotated
 
 from prefect import flow, get_run_logger
@@ -19,6 +20,7 @@ from pydantic import Field
 import datafarm
 from datafarm.delivery.hub import check_destination, fenced
 from datafarm.flows.commands import Addition, reach
+from datafarm.flows.upkeep import reporting_failure
 from datafarm.progress import Progress, Step
 from datafarm.reporting.summary import Summary
 from datafarm.request import MAX_EPISODES, given_options
@@ -33,6 +35,7 @@ def farm(
     add: Count | None = None,
     until: Count | None = None,
     push: str | None = None,
+    public: bool = False,
     cluster: str | None = None,
 ) -> None:
     """Add episodes to a workspace's dataset. Retry makes only what is missing.
@@ -41,17 +44,17 @@ def farm(
         work: The workspace's folder, on the machine that runs this.
         add: How many episodes to add. Without it, the total is `until`, or else the workspace's own.
         until: Never pass this total.
-        push: Afterwards, push the dataset to this private Hub repository, as owner/name.
+        push: Afterwards, push the dataset to this Hub repository, as owner/name.
+        public: Whether everyone may see that repository.
         cluster: The HOST:PORT of a Ray cluster to farm on.
     """
-    if push:
-        check_destination(push)
-    addition = Addition(add, until, key=str(flow_run.id)) if add else None
-    with _shown() as progress:
-        given = given_options(None, {"out": work, "episodes": None if add else until, "cluster": cluster})
-        _show(reach("dataset", given, progress, addition))
-    if push:
-        publish(work, push)
+    addition = Addition(add or MAX_EPISODES, until, key=str(flow_run.id)) if add or until else None
+    with _shown() as progress, reporting_failure(Path(work)):
+        if push:
+            check_destination(push)
+        _show(reach("dataset", given_options(None, {"out": work, "cluster": cluster}), progress, addition))
+        if push:
+            publish(work, push, public)
 
 
 @flow(name="datafarm-adapt")

@@ -1,16 +1,19 @@
-"""The commands that work on a finished workspace, with no server: report and drop."""
+"""The commands that work on a finished workspace, with no server: the report, and dropping episodes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from datafarm.errors import InputError
+from datafarm.errors import DataFarmError, InputError
 from datafarm.expectations.gate import Gates
+from datafarm.reporting.report import write_report
 from datafarm.reporting.summary import Summary, summarize
 from datafarm.tasks import work
 from datafarm.tasks.reports import write_reports
 from datafarm.workspace.generations import accept, require_delivered
 from datafarm.workspace.job import Job
 from datafarm.workspace.planning import merged_request
+from datafarm.workspace.runs import Logbook, runs
 from datafarm.workspace.store import Store
 from datafarm.workspace.workspace import Workspace
 
@@ -19,6 +22,20 @@ def report(root: Path) -> Summary:
     with (workspace := Workspace(root)).held():
         write_reports(_job(workspace), Gates(workspace.expectations_file))
         return summarize(workspace)
+
+
+@contextmanager
+def reporting_failure(root: Path) -> Iterator[None]:
+    """Nobody watches a scheduled run, so whatever stops it goes to the top of the report."""
+    try:
+        yield
+    except Exception as error:
+        with suppress(DataFarmError, OSError), (workspace := Workspace(root)).held():
+            if workspace.exists:
+                if not any(run.error == str(error) for run in runs(workspace)[-1:]):
+                    Logbook(workspace, 0).note(error=str(error) or type(error).__name__)
+                write_report(_job(workspace))
+        raise
 
 
 def drop(root: Path, indices: Sequence[int]) -> Summary:

@@ -83,11 +83,6 @@ class Hub:
         ]
         return 200, {"branches": [], "converts": [], "tags": tags}
 
-    def _settings(self, repository, method, rest, body):
-        asked = json.loads(body)
-        repository.private = asked.get("private", asked.get("visibility") == "private")
-        return 200, {}
-
     def _preupload(self, repository, method, revision, body):
         held, names = repository.commits[-1], [file["path"] for file in json.loads(body)["files"]]
         return 200, {

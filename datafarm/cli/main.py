@@ -204,7 +204,8 @@ def serve(
     cron: Annotated[str | None, Parameter(help='When to farm, in local time, such as "0 22 * * *".')] = None,
     add: Annotated[int | None, Parameter(help="How many episodes each run adds.")] = None,
     until: Annotated[int | None, Parameter(help="The total at which to stop adding.")] = None,
-    push: Annotated[str | None, Parameter(help="A private Hub repository to push to after each run.")] = None,
+    push: Annotated[str | None, Parameter(help="A Hub repository to push to after each run.")] = None,
+    public: Annotated[bool, Parameter(help="Let everyone see that repository.")] = False,
     cluster: Annotated[str | None, Parameter(help="The HOST:PORT of a Ray cluster to farm on.")] = None,
     port: Annotated[int, Parameter(help="Of the UI, on 127.0.0.1 (4200 by default).")] = 4200,
     as_json: Json = False,
@@ -212,7 +213,7 @@ def serve(
     """Start Prefect's server and UI, serve the flows, and farm on a schedule."""
     from datafarm.flows import serving
 
-    nightly = {"add": add, "until": until, "push": push, "cluster": cluster}
+    nightly = {"add": add, "until": until, "push": push, "public": public or None, "cluster": cluster}
     with progress_display() as progress:
         serving.serve(work, cron, {key: value for key, value in nightly.items() if value is not None}, port, progress)
     if as_json:

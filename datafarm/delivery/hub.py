@@ -3,12 +3,13 @@
 import hashlib
 import json
 import re
-from contextlib import suppress
+import tempfile
+from pathlib import Path
 
 import httpx
 import jinja2
 from huggingface_hub import HfApi, get_token
-from huggingface_hub.errors import HfHubHTTPError, RevisionNotFoundError
+from huggingface_hub.errors import HfHubHTTPError
 
 from datafarm.certification.certificate import Certificate
 from datafarm.errors import DataFarmError, InputError
@@ -18,9 +19,10 @@ from datafarm.records import ASSETS, Record
 from datafarm.rendering.contract import Contract
 from datafarm.workspace.files import read_record
 from datafarm.workspace.folder import Folder
-from datafarm.workspace.generations import Origin, require_delivered
+from datafarm.workspace.generations import ORIGIN_FILE, Origin, require_delivered
+from datafarm.workspace.store import Store
 
-OURS = ("data/", "videos/", "meta/")
+OURS = ["data/*.parquet", "videos/*.mp4", "meta/*.parquet", "meta/info.json", "meta/stats.json", ORIGIN_FILE]
 CLAIM = ".datafarm/{key}"
 """An empty file that says whose repository this is, even while the first upload is unfinished."""
 
@@ -53,44 +55,57 @@ def push(work: Folder, repo_id: str, public: bool) -> Pushed:
     repository = {"repo_id": repo_id, "repo_type": "dataset"}
     try:
         url = api.create_repo(repo_id, repo_type="dataset", private=not public, exist_ok=True)
-        private = _claim(api, repo_id, CLAIM.format(key=_key(origin.hashes)), public)
+        store = Store(work)
+        _claim(api, repo_id, origin, {*store.admitted_seeds(), *store.dropped_seeds()}, public)
         api.upload_folder(
             repo_id=repo_id,
             repo_type="dataset",
             folder_path=root,
-            allow_patterns=[f"{folder}*" for folder in OURS],
-            delete_patterns=[f"{folder}*" for folder in OURS],
+            allow_patterns=OURS,
+            delete_patterns=OURS,
             commit_message=f"{len(origin.seeds)} episodes",
         )
         api.upload_file(path_or_fileobj=card.encode(), path_in_repo="README.md", **repository)  # type: ignore[call-overload]
         api.create_tag(repo_id, repo_type="dataset", tag=tag, exist_ok=True)
-        with suppress(RevisionNotFoundError):
-            api.delete_tag(repo_id, repo_type="dataset", tag=VERSION)
-        api.create_tag(repo_id, repo_type="dataset", tag=VERSION)
+        _move_version_tag(api, repo_id)
     except (httpx.HTTPError, OSError, RuntimeError) as error:
         if isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403):
             raise InputError(f"The Hub does not let this token write to {repo_id}. Run `hf auth login`.") from None
         cause = str(error).strip().split("\n")[0]
         raise DataFarmError(f"The push stopped ({cause}). Run it again: what has arrived is not sent twice.") from None
-    return Pushed(url=str(url), private=private, episodes=len(origin.seeds), tag=tag)
+    return Pushed(url=str(url), private=not public, episodes=len(origin.seeds), tag=tag)
 
 
-def _claim(api: HfApi, repo_id: str, claim: str, public: bool) -> bool:
-    """Returns whether the repository is private."""
-    private = bool(api.dataset_info(repo_id).private)
-    files = set(api.list_repo_files(repo_id, repo_type="dataset")) - {".gitattributes"}
-    if files and claim not in files:
+def _claim(api: HfApi, repo_id: str, origin: Origin, known_seeds: set[int], public: bool) -> None:
+    claim, files = CLAIM.format(key=_key(origin.hashes)), set(api.list_repo_files(repo_id, repo_type="dataset"))
+    with tempfile.TemporaryDirectory() as folder:
+        if ORIGIN_FILE in files and claim in files:
+            api.hf_hub_download(repo_id, ORIGIN_FILE, repo_type="dataset", local_dir=folder)
+        theirs = read_record(Origin, Path(folder, ORIGIN_FILE))
+    if (files - {".gitattributes"} and claim not in files) or (theirs and not known_seeds.issuperset(theirs.seeds)):
         raise InputError(
-            f"{repo_id} holds something else: other files, or episodes of another rig, recipe or instruction. "
+            f"{repo_id} holds something else: other files, or episodes that are not this workspace's. "
             "Nothing was sent. Push to a new name."
         )
+    private = bool(api.dataset_info(repo_id).private)
     if not (private or public):
         raise InputError(f"{repo_id} is public. Nothing was sent. Add --public, or push to a new name.")
-    if not files:
-        api.upload_file(path_or_fileobj=b"", path_in_repo=claim, repo_id=repo_id, repo_type="dataset")
     if private and public:
-        api.update_repo_settings(repo_id, repo_type="dataset", private=False)
-    return not public
+        raise InputError(
+            f"{repo_id} is private, and making it public would publish all its earlier pushes too. Nothing was sent. "
+            "Do that in its settings on the Hub, or push to a new name."
+        )
+    if claim not in files:
+        api.upload_file(path_or_fileobj=b"", path_in_repo=claim, repo_id=repo_id, repo_type="dataset")
+
+
+def _move_version_tag(api: HfApi, repo_id: str) -> None:
+    """The Hub cannot move a tag in one step, so it is left alone if it can be."""
+    tags = {tag.name: tag.target_commit for tag in api.list_repo_refs(repo_id, repo_type="dataset").tags}
+    if tags.get(VERSION) != api.dataset_info(repo_id).sha:
+        if VERSION in tags:
+            api.delete_tag(repo_id, repo_type="dataset", tag=VERSION)
+        api.create_tag(repo_id, repo_type="dataset", tag=VERSION)
 
 
 def _card(work: Folder, origin: Origin) -> str:

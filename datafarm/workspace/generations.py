@@ -36,17 +36,28 @@ def require_delivered(folder: Folder) -> Origin:
 
 
 class _Adding(Record):
-    key: str
-    to: int
+    bases: dict[str, int]
+    """By a run's key, the count that it adds to."""
 
 
 def total_after(folder: Folder, add: int, key: str = "") -> int:
-    """The count to add to is kept under the run's key, so a retry of that run comes to the same total."""
-    adding = read_record(_Adding, folder.adding_file)
-    if adding is None or adding.key != key:
+    """A retry of the run with this key comes to the same total."""
+    bases = _bases(folder)
+    if key not in bases:
         origin = delivered(folder)
-        write_record(folder.adding_file, adding := _Adding(key=key, to=len(origin.seeds) if origin else 0))
-    return adding.to + add
+        bases[key] = len(origin.seeds) if origin else 0
+        write_record(folder.adding_file, _Adding(bases=bases))
+    return bases[key] + add
+
+
+def end_keyless_addition(folder: Folder) -> None:
+    """A command has no key, so once it has ended, the same command must add again."""
+    if (bases := _bases(folder)).pop("", None) is not None:
+        write_record(folder.adding_file, _Adding(bases=bases))
+
+
+def _bases(folder: Folder) -> dict[str, int]:
+    return adding.bases if (adding := read_record(_Adding, folder.adding_file)) else {}
 
 
 def build_generation(folder: Folder, layout: Layout, hashes: Hashes, episodes: Sequence[Episode]) -> Path:

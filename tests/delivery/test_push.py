@@ -30,6 +30,7 @@ def hub(tmp_path):
 
 def test_an_interrupted_push_resumes_later_ones_send_what_changed_and_each_loads(hub, tmp_path):
     work = delivered_workspace(tmp_path / "work", [0, 1, 2], "Stack ```\n<script> {{ it }}")
+    (work.dataset / "meta/notes.env").write_text(str(tmp_path))
     hub.uploads_left = 3
     assert "Run it again" in hub.push(work, status=1)["error"] and not hub.repositories[REPO].tags
     hub.uploads_left = 99
@@ -68,5 +69,7 @@ def test_a_repository_that_is_public_or_holds_something_else_gets_nothing(hub, t
     hub.repositories[REPO] = public = Repository(False)
     assert "is public" in hub.push(work, status=2)["error"] and len(public.commits) == 1 and not hub.uploads
     assert not hub.push(work, "--public")["private"]
+    twin = delivered_workspace(tmp_path / "twin", [1000])
+    assert "not this workspace's" in hub.push(twin, "--public", status=2)["error"]
     other = delivered_workspace(tmp_path / "other", [5], "Fold")
     assert "holds something else" in hub.push(other, "--public", status=2)["error"]

@@ -11,6 +11,8 @@ import pytest
 import datafarm as api
 from datafarm.authoring.attempt import replay, roll_out
 from datafarm.errors import InputError
+from datafarm.flows import deployed
+from datafarm.flows.upkeep import reporting_failure
 from datafarm.recording.reader import read_recording
 from datafarm.workspace.generations import delivered
 from datafarm.workspace.job import Job
@@ -76,6 +78,24 @@ def test_a_dropped_episode_leaves_the_dataset_and_the_old_generation_stays(demo,
     assert stamps(old) == files and "dropped 1 of" in work.report_file.read_text(encoding="utf-8")
     with pytest.raises(InputError, match=f"from 0 to {EPISODES - 2}"):
         api.drop(work.root, EPISODES - 1)
+
+
+def test_a_failed_night_heads_the_report_as_text(demo, tmp_path):
+    work = Workspace(shutil.copytree(demo.work.root, tmp_path / "work", symlinks=True))
+    with pytest.raises(InputError), reporting_failure(work.root):
+        raise InputError("<b>No token</b>")
+    page = work.report_file.read_text(encoding="utf-8")
+    assert "The last run failed" in page and "&lt;b&gt;No token" in page and "<strong>Delivered" not in page
+
+
+def test_the_deployments_forms_are_typed():
+    fields = deployed.farm.to_deployment("any").flow_name, deployed.farm.parameters.properties
+    assert fields[0] == "datafarm-farm" and fields[1]["add"]["anyOf"][0] == {
+        "type": "integer",
+        "minimum": 1,
+        "maximum": 100_000,
+    }
+    assert all(field["description"] for field in fields[1].values())
 
 
 def test_lerobot_doctor_reports_no_failure(demo):

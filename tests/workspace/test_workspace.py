@@ -187,6 +187,7 @@ def test_a_retried_run_comes_to_the_same_total_and_the_next_adds_to_it(workspace
     deliver(workspace, [*dataset_seeds(workspace), 7])
     assert Addition(1, key="monday").total(workspace) == total
     assert [Addition(5, until, "tuesday").total(workspace) - total for until in (None, total + 2, 1)] == [5, 2, 0]
+    assert Addition(1, key="monday").total(workspace) == total
 
 
 def test_a_second_writer_is_refused(workspace):
