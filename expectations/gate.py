@@ -51,7 +51,9 @@ class Gates:
             results = [(own, batch.validate(own.copy(), result_format="COMPLETE")) for own in self.own[name]]
         for own, result in (pair for pair in results if not pair[1].success):
             given = {key: value for key, value in own.configuration.kwargs.items() if key != "batch_id"}
-            cause = f"Your {own.configuration.type} {given} failed"
+            cause = (
+                f"Your {own.configuration.type}({', '.join(f'{key}={value}' for key, value in given.items())}) failed"
+            )
             if not result.result:  # a rejection is final, so a mistake in the file must not cause one
                 raise InputError(
                     f"{self._file}: {cause} to run. The {name} gate's columns are {', '.join(frame.columns)}."

@@ -83,7 +83,12 @@ def export(
         gate("dataset", measure_dataset(root, layout, episodes)).require()
         if form == "v2.1":
             write_v21(root := Path(scratch, form), layout, episodes, rig.action_map.columns[-1])
-        origins = [{"origin": each.origin, "source": each.source, "number": each.seed} for each in episodes]
+        origins = [
+            {"origin": "real", "episode": each.seed}
+            if each.origin == "real"
+            else {"origin": "farmed", "workspace": each.source, "seed": each.seed}
+            for each in episodes
+        ]
         (root / ORIGIN_FILE).write_text(json.dumps({"episodes": origins}, indent=1), encoding="utf-8")
         root.rename(out)
         progress(Step("Dataset", 1, 1))
@@ -113,7 +118,10 @@ def _form(rig: Rig) -> dict[str, object]:
 def _check_alike(ours: dict[str, object], theirs: dict[str, object], what: str) -> None:
     for key, value in theirs.items():
         if value != ours[key]:
-            raise InputError(f"{what} differs from the first workspace in its {key}: {value}, not {ours[key]}.")
+            raise InputError(
+                f"{what} differs from the first workspace in its {key}: {value}, not {ours[key]}. Nothing is "
+                "converted, so join only what comes from one rig and one way of recording."
+            )
 
 
 def _real_episode(recording: Recording, number: int, rig: Rig, folder: Path) -> Episode:

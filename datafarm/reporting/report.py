@@ -58,7 +58,7 @@ def write_report(job: Job) -> None:
         chart=chart(job.rig, store, seeds),
         last_run=history[-1] if history else None,
         nights=_nights(history),
-        dropped=len(store.dropped_seeds()),
+        own_expectations=folder.expectations_file.exists(),
         interval=upper_bound(summary.certificate.successes, summary.certificate.trials) if summary.certificate else 1,
         guesses_picture=_file_uri(folder.guesses_picture),
         examples=_rejection_examples(store),

@@ -14,6 +14,8 @@ from datafarm.workspace.generations import delivered
 from datafarm.workspace.spending import Ledger, Spent
 from datafarm.workspace.store import Store
 
+CAUSES_SHOWN = 3
+
 
 class Score(Record):
     successes: int
@@ -33,6 +35,8 @@ class Summary(Record):
     """On models, by role, over the workspace's life."""
     admitted: int
     rejected: int
+    dropped: int
+    """By the user, after they were admitted. They are not counted in `admitted`."""
     rejections: dict[str, int]
     """By cause. An attempt can have several."""
     dataset: Path | None
@@ -61,7 +65,11 @@ class Summary(Record):
             lines.append(
                 f"Certificate: {score.successes} of {score.trials} trials, lower bound {score.lower_bound:.2f}"
             )
-            lines.append(f"Attempts: {self.admitted} admitted, {self.rejected} rejected")
+            lines.append(
+                f"Attempts: {self.admitted} admitted, {self.rejected} rejected"
+                + f", {self.dropped} dropped" * bool(self.dropped)
+            )
+            lines += [f"  {count} at {cause}" for cause, count in list(self.rejections.items())[:CAUSES_SHOWN]]
         if self.spent:
             roles = ", ".join(f"{role} ${spent.usd:.2f}" for role, spent in self.spent.items())
             lines.append(f"Spent on models: ${sum(spent.usd for spent in self.spent.values()):.2f} ({roles})")
@@ -91,6 +99,7 @@ def summarize(folder: Folder, set_aside: Path | None = None) -> Summary:
         spent=Ledger.load(folder.spending_file).by_role(),
         admitted=len(store.admitted_seeds()),
         rejected=len(verdicts),
+        dropped=len(store.dropped_seeds()),
         rejections=dict(causes.most_common()),
         dataset=folder.dataset if origin else None,
         episodes=len(origin.seeds) if origin else 0,
