@@ -6,19 +6,20 @@ set -euo pipefail
 if [ "${ISOLATED:-}" != 1 ]; then
     ISOLATED=1 exec unshare --net --pid --fork --kill-child --mount-proc "$0" "$@"
 fi
-ip link set lo up
-export RAY_USAGE_STATS_ENABLED=0 RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0
+head=10.99.0.1  # Ray takes 127.0.0.1 to mean a single node
+ip link set lo up && ip address add $head/32 dev lo
+export RAY_USAGE_STATS_ENABLED=0
 RAY_AUTH_TOKEN=$(python -c "import secrets; print(secrets.token_hex())") && export RAY_AUTH_TOKEN
 small=$1 out=$2 episodes=24
 mkdir -p "$out" && cp -a "$small" "$out/local" && cp -a "$small" "$out/ray"
 
-node=(--num-cpus 1 --object-store-memory 100000000 --disable-usage-stats)
+node=(--node-ip-address $head --num-cpus 1 --object-store-memory 100000000 --disable-usage-stats)
 ray start --head --port 6379 --include-dashboard false "${node[@]}" > /dev/null
-setsid ray start --block --address 127.0.0.1:6379 "${node[@]}" > /dev/null &
+setsid ray start --block --address $head:6379 "${node[@]}" > /dev/null &
 second=$!
-until [ "$(pgrep -c -x raylet)" = 2 ]; do sleep 1; done
+until [ "$(pgrep -c -x raylet)" = 2 ]; do kill -0 $second && sleep 1 || exit 1; done
 
-datafarm farm "$out/ray" --episodes $episodes --cluster 127.0.0.1:6379 &
+datafarm farm "$out/ray" --episodes $episodes --cluster $head:6379 &
 farm=$!
 while kill -0 $farm && [ "$(ls "$out/ray/episodes" | wc -l)" -lt $((episodes / 2)) ]; do sleep 0.2; done
 echo "Ray workers: $(pgrep -c '^ray::'). Killing the second node."

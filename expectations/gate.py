@@ -55,9 +55,8 @@ class Gates:
                 f"Your {own.configuration.type}({', '.join(f'{key}={value}' for key, value in given.items())}) failed"
             )
             if not result.result:  # a rejection is final, so a mistake in the file must not cause one
-                raise InputError(
-                    f"{self._file}: {cause} to run. The {name} gate's columns are {', '.join(frame.columns)}."
-                )
+                known = ", ".join(frame.columns)
+                raise InputError(f"{self._file}: {cause} to run. Check its column: the gate's columns are {known}.")
             seen = result.result.get("observed_value", result.result.get("partial_unexpected_list", [])[:ROWS_SHOWN])
             rows = {*verdict.failed_rows, *(result.result.get("unexpected_index_list") or range(len(frame)))}
             causes, reasons = (*verdict.causes, cause), (*verdict.reasons, f"{cause} (observed: {seen}).")

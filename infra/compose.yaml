@@ -13,13 +13,13 @@ x-datafarm: &datafarm
 
 services:
   database:
-    image: postgres:17
+    image: postgres:18
     restart: unless-stopped
     environment:
       POSTGRES_USER: prefect
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?choose one of letters and digits}
     volumes:
-      - database:/var/lib/postgresql/data
+      - database:/var/lib/postgresql
     healthcheck:
       test: [CMD, pg_isready, --host, 127.0.0.1, --username, prefect]
       interval: 5s

@@ -1,6 +1,6 @@
 # A Ray cluster of your own machines: fill in the addresses and the user, then `ray up infra/ray-cluster.yaml`.
 # Each needs the same DataFarm with its `ray` extra on the PATH, and the workspace at one shared path.
-# Run `ray get-auth-token --generate` once, and copy ~/.ray/auth_token to each. Keep their ports on a private network.
+# `ray up` gives each the cluster's token. Keep their ports on a private network.
 cluster_name: datafarm
 
 provider:
@@ -10,9 +10,6 @@ provider:
 
 auth:
   ssh_user: USER
-
-min_workers: 1
-max_workers: 1
 
 head_start_ray_commands:
   - ray stop

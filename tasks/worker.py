@@ -1,5 +1,7 @@
 """The worker process: it runs the calls that arrive on its connection, one at a time."""
 
+import errno
+import os
 import pickle
 import sys
 import threading
@@ -43,6 +45,9 @@ def serve(connection: Connection) -> None:
         except DataFarmError as error:
             send(connection, "refusal", error)
         except Exception as error:
+            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):  # no retry would help
+                send(connection, "refusal", OSError(error.errno, os.strerror(error.errno)))
+                continue
             send(connection, "fault", (f"{type(error).__name__}: {error}", traceback.format_exc()))
 
 
