@@ -21,7 +21,7 @@ until [ "$(pgrep -c -x raylet)" = 2 ]; do kill -0 $second && sleep 1 || exit 1; 
 
 datafarm farm "$out/ray" --episodes $episodes --cluster $head:6379 &
 farm=$!
-while kill -0 $farm && [ "$(ls "$out/ray/episodes" | wc -l)" -lt $((episodes / 2)) ]; do sleep 0.2; done
+while kill -0 $farm && [ "$(find "$out/ray" -path "*/episodes/*" -name episode.json 2> /dev/null | wc -l)" -lt $((episodes / 2)) ]; do sleep 0.2; done
 echo "Ray workers: $(pgrep -c '^ray::'). Killing the second node."
 pkill -9 --session $second
 wait $farm
