@@ -111,7 +111,8 @@ def _require_workspace(work: str | Path, maker: str) -> None:
 def _reach(
     goal: "Goal", request: str | Path | None, options: dict[str, Any], progress: Progress | None, add: int | None = None
 ) -> "Summary":
-    from datafarm.flows.commands import Addition, reach
+    from datafarm.flows.commands import reach
     from datafarm.request import given_options
+    from datafarm.workspace.additions import Addition
 
     return reach(goal, given_options(request, options), progress or (lambda step: None), Addition(add) if add else None)

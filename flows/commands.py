@@ -1,18 +1,16 @@
 """A command from start to end: cheap checks, then the lock, the server and the workers around the flows."""
 
 import shutil
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 from typing import Literal
 
 from datafarm.admission.recording import measure_recording
 from datafarm.authoring.recipe import Recipe, load_recipe
-from datafarm.errors import DataFarmError, GateRefusal, InputError
-from datafarm.flows.server import connected, embedded_server
+from datafarm.errors import GateRefusal, InputError
+from datafarm.flows.machinery import machinery
 from datafarm.grounding.values import readings
 from datafarm.progress import Progress, Step
 from datafarm.recording.episode import Recording
@@ -22,32 +20,18 @@ from datafarm.request import AGENT, Options, Request, parse_request
 from datafarm.robots.description import describe
 from datafarm.robots.robot import load_robot
 from datafarm.tasks import work
-from datafarm.tasks.session import new_session
+from datafarm.workspace.additions import Addition, end_keyless_addition
 from datafarm.workspace.agent_jobs import drop_if_unpaid, hand_over, open_job
 from datafarm.workspace.drafting import displaces, drafting
 from datafarm.workspace.files import write_record
 from datafarm.workspace.folder import Folder, Plan, Source
-from datafarm.workspace.generations import delivered, end_keyless_addition, total_after
+from datafarm.workspace.generations import delivered
 from datafarm.workspace.job import Job
 from datafarm.workspace.planning import cast_for, check_overrides, find_source, make_plan, merged_request, save_request
 from datafarm.workspace.store import Store
 from datafarm.workspace.workspace import Workspace
 
 type Goal = Literal["rig", "pilot", "dataset"]
-
-LOAD_LIMIT_S = 3600  # grounding may have a model to download
-
-
-@dataclass(frozen=True)
-class Addition:
-    count: int
-    until: int | None = None
-    key: str = ""
-    """Of a run that may be retried even after it has delivered."""
-
-    def total(self, workspace: Workspace) -> int:
-        origin, wanted = delivered(workspace), total_after(workspace, self.count, self.key)
-        return max(min(wanted, self.until or wanted), len(origin.seeds) if origin else 0)
 
 
 def reach(goal: Goal, given: Options, progress: Progress, add: Addition | None = None) -> Summary:
@@ -224,25 +208,3 @@ class Command:
                 f"with its {episodes} episodes, was set aside in {set_aside}. `datafarm farm` makes new ones."
             )
         return set_aside
-
-
-@contextmanager
-def machinery(
-    workspace: Folder, request: Request, progress: Progress, load_stage: Callable[[], None]
-) -> Iterator[None]:
-    """The server starts, this process loads the flows and a worker loads the first stage, all at once."""
-    progress(Step("Starting up"))
-    with embedded_server() as server, new_session(request, workspace.expectations_file, progress) as session:
-
-        def warm_up() -> None:
-            with suppress(DataFarmError):  # the stage itself will say what is wrong
-                session.pool.run(load_stage, limit_s=LOAD_LIMIT_S)
-
-        warming = threading.Thread(target=warm_up)
-        warming.start()
-        import_module("datafarm.flows.adapt")
-        with connected(server):
-            assert session.gate  # a mistake in the user's expectations stops the run before it starts
-            warming.join()
-            progress(Step("Starting up", 1, 1))
-            yield

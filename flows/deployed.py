@@ -19,11 +19,12 @@ from pydantic import Field
 
 import datafarm
 from datafarm.delivery.hub import check_destination, fenced
-from datafarm.flows.commands import Addition, reach
+from datafarm.flows.commands import reach
 from datafarm.flows.upkeep import reporting_failure
 from datafarm.progress import Progress, Step
 from datafarm.reporting.summary import Summary
 from datafarm.request import MAX_EPISODES, given_options
+from datafarm.workspace.additions import Addition
 
 Count = Annotated[int, Field(ge=1, le=MAX_EPISODES)]
 UPDATE_S = 5

@@ -35,31 +35,6 @@ def require_delivered(folder: Folder) -> Origin:
     return origin
 
 
-class _Adding(Record):
-    bases: dict[str, int]
-    """By a run's key, the count that it adds to."""
-
-
-def total_after(folder: Folder, add: int, key: str = "") -> int:
-    """A retry of the run with this key comes to the same total."""
-    bases = _bases(folder)
-    if key not in bases:
-        origin = delivered(folder)
-        bases[key] = len(origin.seeds) if origin else 0
-        write_record(folder.adding_file, _Adding(bases=bases))
-    return bases[key] + add
-
-
-def end_keyless_addition(folder: Folder) -> None:
-    """A command has no key, so once it has ended, the same command must add again."""
-    if (bases := _bases(folder)).pop("", None) is not None:
-        write_record(folder.adding_file, _Adding(bases=bases))
-
-
-def _bases(folder: Folder) -> dict[str, int]:
-    return adding.bases if (adding := read_record(_Adding, folder.adding_file)) else {}
-
-
 def build_generation(folder: Folder, layout: Layout, hashes: Hashes, episodes: Sequence[Episode]) -> Path:
     candidate = folder.generations_folder / PARTIAL
     remove(candidate)

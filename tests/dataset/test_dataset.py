@@ -47,6 +47,7 @@ def test_first_and_last_frames_load_as_the_right_pictures_across_files(large):
         for frame in (0, length - 1):
             item = dataset[start + frame]
             assert [code(item[key].permute(1, 2, 0) * 255) for key in RIG.cameras] == [(seed, frame)] * 2
+            np.testing.assert_allclose(255 * item[FRONT][:, 4, 30], (220, 20, 20), atol=12)  # red stays red
             for key in (STATE, ACTION):
                 np.testing.assert_allclose(item[key], episode.values[key][frame], rtol=1e-6)
         start += length

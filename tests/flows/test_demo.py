@@ -98,6 +98,19 @@ def test_the_deployments_forms_are_typed():
     assert all(field["description"] for field in fields[1].values())
 
 
+def test_farming_loads_no_opengl(demo):
+    script = """
+import sys, pathlib
+from datafarm.authoring.attempt import roll_out
+from datafarm.authoring.recipe import load_recipe
+from datafarm.rendering.renderer import open_renderer
+sys.modules["OpenGL"] = sys.modules["glfw"] = None
+renderer = open_renderer("photo", pathlib.Path(sys.argv[1]))
+print(len(next(renderer.frames(roll_out(renderer.rig, load_recipe("pick_place"), "x", 0).rollout))), "cameras")
+"""
+    assert "2 cameras" in passes("env", "MUJOCO_GL=disable", sys.executable, "-c", script, demo.work.rig_folder)
+
+
 def test_lerobot_doctor_reports_no_failure(demo):
     assert "[FAIL]" not in passes(BIN / "lerobot-doctor", demo.work.dataset)
 

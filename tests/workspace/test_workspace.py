@@ -8,13 +8,13 @@ import pytest
 
 from datafarm.admission.verdict import Verdict
 from datafarm.errors import GateRefusal, InputError
-from datafarm.flows.commands import Addition
 from datafarm.grounding.hints import Hints
 from datafarm.recording.reader import read_recording
+from datafarm.workspace.additions import Addition, total_after
 from datafarm.workspace.drafting import drafting
 from datafarm.workspace.files import write_record
 from datafarm.workspace.folder import Hashes, Source
-from datafarm.workspace.generations import build_generation, delivered, swap_in, total_after
+from datafarm.workspace.generations import build_generation, delivered, swap_in
 from datafarm.workspace.store import Outcome, Store
 from datafarm.workspace.workspace import Workspace
 from tests.episodes import FRONT, LAYOUT, RIG, code, make_episode
