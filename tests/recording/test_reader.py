@@ -80,6 +80,7 @@ UNREADABLE = {
     "panda_robotiq has 8 joints": lambda root: edit_info(root, lambda info: info.update(robot_type="panda_robotiq")),
     "no episode 1. Choose --episode from 5 to 6": lambda root: edit_table(root / EPISODES, episode_index=[5, 6]),
     "limit is 600 s": lambda root: edit_table(root / EPISODES, length=10**6),
+    "at most 4096": lambda root: edit_info(root, lambda info: info["features"][FRONT].update(shape=[5000, 64, 3])),
     "not frames 0 to 70": lambda root: edit_table(root / EPISODES, length=71),
     "lacks the file": lambda root: (root / VIDEO).unlink(),
     "cannot be decoded": lambda root: (root / VIDEO).write_bytes((root / VIDEO).read_bytes()[:900]),
