@@ -17,7 +17,7 @@ from prefect.artifacts import (
 from prefect.runtime import flow_run
 from pydantic import Field
 
-import datafarm
+from datafarm.delivery import hub
 from datafarm.delivery.hub import check_destination, fenced
 from datafarm.flows.commands import reach
 from datafarm.flows.upkeep import reporting_failure
@@ -25,6 +25,7 @@ from datafarm.progress import Progress, Step
 from datafarm.reporting.summary import Summary
 from datafarm.request import MAX_EPISODES, given_options
 from datafarm.workspace.additions import Addition
+from datafarm.workspace.workspace import Workspace
 
 Count = Annotated[int, Field(ge=1, le=MAX_EPISODES)]
 UPDATE_S = 5
@@ -93,7 +94,7 @@ def publish(work: str, repo_id: str, public: bool = False) -> None:
         repo_id: The repository, as owner/name.
         public: Let everyone see it.
     """
-    create_markdown_artifact(fenced(datafarm.push(work, repo_id, public=public).text()), description="Push")
+    create_markdown_artifact(fenced(hub.push(Workspace(Path(work)), repo_id, public).text()), description="Push")
 
 
 @contextmanager
