@@ -56,7 +56,7 @@ def recordings(tmp_path_factory):
 )
 def test_bad_input(recordings, monkeypatch, capsys, arguments, status, words):
     monkeypatch.chdir(recordings)
-    monkeypatch.setattr("datafarm.flows.commands.embedded_server", lambda: pytest.fail("a server was started"))
+    monkeypatch.setattr("datafarm.flows.machinery.embedded_server", lambda: pytest.fail("a server was started"))
     before = sorted(recordings.rglob("*"))
     assert main([*arguments.split(), "--json"]) == status
     out, err = capsys.readouterr()

@@ -138,7 +138,7 @@ def test_the_gate_catches_a_planted_fault(tmp_path, gate, words):
 
 
 def test_the_gate_catches_a_repeated_episode(tmp_path, gate):
-    writer.write_dataset(tmp_path / "dataset", LAYOUT, [make_episode(tmp_path / name, 0) for name in "ab"])
+    writer.write_dataset(tmp_path / "dataset", LAYOUT, [make_episode(tmp_path / name, 0) for name in "ab"], link=False)
     assert gate("dataset", measure_dataset(tmp_path / "dataset", LAYOUT, two(tmp_path))).causes == (
         "Two episodes move alike",
     )
