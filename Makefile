@@ -8,7 +8,7 @@ demo: $(INSTALLED)
 	$(BIN)/datafarm demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -26,7 +26,7 @@ pins: $(UV)
 
 $(INSTALLED): pyproject.toml infra/pins.txt $(UV)
 	$(UV) venv --quiet --allow-existing --python 3.12 .venv
-	$(UV) pip install --quiet --compile-bytecode --python .venv --constraints infra/pins.txt --editable . --group dev
+	$(UV) pip install --quiet --compile-bytecode --python .venv --constraints infra/pins.txt --editable ".[video]" --group dev
 	touch $@
 
 # Any Python 3 can install uv. Outside this folder, pyenv does not insist on the one in .python-version.

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from datafarm.flows.commands import Goal
     from datafarm.reporting.summary import Summary
     from datafarm.reporting.tries import Tries
+    from datafarm.reporting.verified import Verified
 
 MAX_TRIES = 200
 
@@ -69,6 +70,16 @@ def drop(work: str | Path, *indices: int) -> "Summary":
     from datafarm.flows import upkeep
 
     return upkeep.drop(Path(work), indices)
+
+
+def verify(work: str | Path, index: int, *, videos: str | Path | None = None, **options: Any) -> "Verified":
+    """Judge the dataset's episode `index` again, or the files `videos/<camera key>.mp4` in its place."""
+    _require_workspace(work, "run")
+    from datafarm.flows import verifying
+    from datafarm.request import given_options
+
+    folder = None if videos is None else Path(videos).expanduser()
+    return verifying.verify(Path(work), index, folder, given_options(None, options))
 
 
 def export(

@@ -2,25 +2,37 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeFloat, PositiveFloat, ValidationError
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 
+from datafarm.appearance.words import split_picture
 from datafarm.errors import InputError
 from datafarm.grounding.hints import Hints
 from datafarm.records import Record
+from datafarm.rendering.video.settings import VideoSettings
 
 AGENT = "agent"
 """As a recipe's name: one that the model writes."""
-MAX_EPISODES = 100_000
+MAX_EPISODES, MAX_APPEARANCES = 100_000, 100
 MAX_REQUEST_BYTES = 100_000
 PATH_KEYS = ("calibration", "out", "recipe")
 
-type Renderer = Literal["photo", "sim"]
+type Renderer = Literal["photo", "video", "sim"]
 type Options = dict[str, Any]
 # YAML reads `yes` as true, which would otherwise count as 1.
 Whole = Annotated[int, BeforeValidator(lambda value: str(value) if isinstance(value, bool) else value)]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 
 class Prices(Record):
@@ -32,7 +44,7 @@ class Prices(Record):
 
 
 class Request(Hints):
-    instruction: Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(str.strip)] | None = None
+    instruction: Text | None = None
     """The task, as a sentence. Without it, the recording's own task text."""
     calibration: str = Field(min_length=1)
     """The recording: a LeRobot dataset's folder or Hub id."""
@@ -42,6 +54,10 @@ class Request(Hints):
     episodes: Whole = Field(10, ge=1, le=MAX_EPISODES)
     """The total wanted."""
     renderer: Renderer = "photo"
+    video: VideoSettings = VideoSettings()
+    appearance: Texts = Field((), max_length=MAX_APPEARANCES)
+    """For the episodes that do not keep the original look. Without any, each draws its own."""
+    original_share: float = Field(0.5, ge=0, le=1)
     seed: Whole = Field(0, ge=0, lt=10**9)
     """The first seed to try."""
     workers: Whole | None = Field(None, ge=1, le=512)
@@ -54,6 +70,20 @@ class Request(Hints):
     budget: float = Field(25, gt=0, le=10_000)
     """The most that one run may spend, in dollars."""
     prices: Prices = Prices()
+    review: bool = False
+    """Whether the model also looks at each episode's videos. With the video renderer it always does."""
+
+    @model_validator(mode="after")
+    def _options_agree(self) -> Self:
+        if self.appearance and self.renderer == "sim":
+            raise ValueError("The sim renderer draws its own colours. Leave out appearance, here and in request.yaml")
+        return self
+
+    @property
+    def reviewed(self) -> bool:
+        if self.review and not self.model:
+            raise InputError("A review needs a model. Name one with --model or DATAFARM_MODEL.")
+        return self.review or (self.renderer == "video" and self.model is not None)
 
     def with_hints(self, hints: Hints) -> "Request":
         given = {
@@ -127,10 +157,25 @@ def anchored(options: Options, folder: Path) -> Options:
     options = dict(options)
     for key in PATH_KEYS:
         if isinstance(value := options.get(key), str | Path) and str(value) and (key, value) != ("recipe", AGENT):
-            path = folder / Path(value).expanduser()
-            mistyped = len(Path(value).parts) > 1 and path.parent.is_dir()
-            options[key] = str(path.resolve() if key == "out" or path.is_dir() or mistyped else value)
+            options[key] = _anchored(value, folder, always=key == "out")
+    if isinstance(video := options.get("video"), dict) and isinstance(value := video.get("checkpoint"), str | Path):
+        options["video"] = video | {"checkpoint": _anchored(value, folder) if str(value) else ""}
+    if isinstance(texts := options.get("appearance"), str | Path | list | tuple):
+        options["appearance"] = [
+            _with_picture(t, folder) for t in (texts if isinstance(texts, list | tuple) else [texts])
+        ]
     return options
+
+
+def _anchored(value: str | Path, folder: Path, always: bool = False) -> str:
+    path = folder / Path(value).expanduser()
+    mistyped = len(Path(value).parts) > 1 and path.parent.is_dir()
+    return str(path.resolve() if always or path.is_dir() or mistyped else value)
+
+
+def _with_picture(text: object, folder: Path) -> object:
+    file, words = split_picture(str(text).strip())
+    return ", ".join(filter(None, [_anchored(file, folder, always=True), words])) if file else text
 
 
 def overlaid(below: Options, above: Options) -> Options:

@@ -12,7 +12,7 @@ from datafarm.request import read_yaml
 
 GATES = (
     *("recording", "grounding", "grounding_wrist", "grounding_things", "grounding_grip", "grounding_surface"),
-    *("certificate", "rollout", "render", "dataset"),
+    *("certificate", "rollout", "render", "pilot", "dataset"),
 )
 
 

@@ -1,17 +1,23 @@
 """The adapt flow, and its first half alone. Both work in the workspace's draft; see `commands`."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from itertools import batched
 from pathlib import Path
 
 import pandas as pd
 from prefect import flow, unmapped
 
+from datafarm.admission.verdict import Bounds
+from datafarm.appearance.mix import Mix
 from datafarm.certification.certificate import unseen_seeds
 from datafarm.certification.trials import Trial
 from datafarm.flows.farm import admit_episodes
 from datafarm.progress import Step
+from datafarm.rendering.faults import FAULTS
 from datafarm.request import Request
-from datafarm.tasks.adapting import check_recipe, fit_looks, ground_rig, sign_certificate, try_expert
+from datafarm.tasks.adapting import check_recipe, find_tabletop, fit_looks, ground_rig, sign_certificate, try_expert
+from datafarm.tasks.farming import plant_fault
 from datafarm.tasks.session import session, stopping_on_error
 from datafarm.workspace.files import write_record
 from datafarm.workspace.folder import Source
@@ -22,6 +28,7 @@ from datafarm.workspace.workspace import Workspace
 TRIALS_PER_TASK = 5
 PILOT_EPISODES = 4
 PILOT_COLLAPSE = (8, 12)
+RETRIALS = 5
 
 
 @flow
@@ -31,16 +38,18 @@ def ground(work: Path, request: Request, source: Source) -> None:
 
 
 @flow
-def adapt(work: Path, request: Request, source: Source) -> None:
+def adapt(work: Path, request: Request, source: Source, mix: Mix) -> None:
     workspace = Workspace(work)
     draft = workspace.draft
     with stopping_on_error():
         ground_rig(draft, request, source)
         cast = Cast(draft, request)
         looks = fit_looks.submit(draft, request, source)
+        tabletop = find_tabletop.submit(draft, request, wait_for=[looks])  # type: ignore[call-overload]
         certify(cast, workspace)
         looks.result()
-        pilot(Job(draft, request), workspace, request.seed)
+        tabletop.result()
+        pilot(Job(draft, request), workspace, mix, request.seed)
 
 
 def certify(cast: Cast, workspace: Workspace) -> None:
@@ -57,11 +66,34 @@ def certify(cast: Cast, workspace: Workspace) -> None:
     sign_certificate(cast, checks.result(), trials)
 
 
-def pilot(job: Job, workspace: Workspace, first_seed: int) -> None:
+def pilot(job: Job, workspace: Workspace, mix: Mix, first_seed: int) -> None:
     """A few episodes go through every gate, and tighten the contract. They count as the first of the dataset."""
-    if (contract := job.piloted_in(workspace)) is None:
-        seeds = admit_episodes("Pilot", job, PILOT_EPISODES, first_seed, PILOT_COLLAPSE)
+    if (contract := job.piloted_in(workspace)) is None or not contract.planted:
+        seeds = admit_episodes("Pilot", job, mix, PILOT_EPISODES, first_seed, PILOT_COLLAPSE)
         store = Store(job.folder)
-        contract = job.contract.tightened(pd.concat(pd.read_csv(store.path(seed) / "render.csv") for seed in seeds))
+        tables = [pd.read_csv(store.path(seed) / "render.csv").assign(seed=seed) for seed in seeds]
+        contract = (contract or job.contract).tightened(pd.concat(tables, ignore_index=True))
+        contract = contract.but(planted=plant_faults(job, seeds, contract.bounds))
     contract.save(job.folder.contract_file)
     write_record(job.folder.plan_file, job.plan.but(hashes=job.hashes))
+
+
+def plant_faults(job: Job, seeds: list[int], bounds: Mapping[str, Bounds]) -> dict[str, tuple[int, int]]:
+    """Each kind once, and one that gets through several times more. The gate must catch most of each."""
+    caught: dict[str, list[bool]] = defaultdict(list)
+    orders = [(kind, number) for number, kind in enumerate(FAULTS)]
+    for _ in range(2):
+        session().progress(Step("Planting faults"))
+        rows = plant_fault.map(unmapped(job), unmapped(seeds), *zip(*orders, strict=True)).result()
+        if planted := [(kind, row) for (kind, _), row in zip(orders, rows, strict=True) if row is not None]:
+            failed = session().gate("render", pd.concat(row for _, row in planted), bounds).failed_rows
+            for at, (kind, _) in enumerate(planted):
+                caught[kind].append(at in failed)
+        if not (
+            orders := [(kind, len(FAULTS) + n) for kind in caught if not all(caught[kind]) for n in range(RETRIALS)]
+        ):
+            break
+    table = pd.DataFrame([{"fault": kind, "caught_share": sum(hits) / len(hits)} for kind, hits in caught.items()])
+    session().gate("pilot", table).require()
+    session().progress(Step("Planting faults", 1, 1))
+    return {kind: (sum(hits), len(hits)) for kind, hits in caught.items()}

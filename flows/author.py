@@ -14,7 +14,6 @@ from datafarm.request import Request
 from datafarm.tasks.authoring import Workers, take_turn
 from datafarm.tasks.session import session, stopping_on_error
 from datafarm.workspace.folder import Folder, Source
-from datafarm.workspace.spending import Purse
 
 
 @flow
@@ -26,8 +25,7 @@ def author(work: Path, job: str, instruction: str, request: Request, source: Sou
     bench = Bench(
         folder, Workers(folder, request, source), instruction, request.calibration, request.episode, request.hints
     )
-    purse = Purse(workspace.spending_file, job, request.model, request.prices, request.budget)
-    team = Team(bench, Model(request.model), purse, session().progress)
+    team = Team(bench, Model(request.model), session().asker.purse(job), session().progress)
     with stopping_on_error():
         team.prepare()
         while team.stage != "done":

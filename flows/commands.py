@@ -3,25 +3,30 @@
 import shutil
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Literal
 
 from datafarm.admission.recording import measure_recording
+from datafarm.appearance.mix import Mix
 from datafarm.authoring.recipe import Recipe, load_recipe
 from datafarm.errors import GateRefusal, InputError
 from datafarm.flows.machinery import machinery
 from datafarm.grounding.values import readings
 from datafarm.progress import Progress, Step
 from datafarm.recording.episode import Recording
+from datafarm.rendering.video.hardware import devices
 from datafarm.reporting.summary import Summary, summarize
 from datafarm.reporting.tries import Tries
 from datafarm.request import AGENT, Options, Request, parse_request
 from datafarm.robots.description import describe
 from datafarm.robots.robot import load_robot
 from datafarm.tasks import work
+from datafarm.tasks.session import session
 from datafarm.workspace.additions import Addition, end_keyless_addition
 from datafarm.workspace.agent_jobs import drop_if_unpaid, hand_over, open_job
+from datafarm.workspace.appearances import Wardrobe
 from datafarm.workspace.drafting import displaces, drafting
 from datafarm.workspace.files import write_record
 from datafarm.workspace.folder import Folder, Plan, Source
@@ -41,7 +46,7 @@ def reach(goal: Goal, given: Options, progress: Progress, add: Addition | None =
     workspace = Workspace(Path(given["out"]))
     with workspace.held(), ExitStack() as stack:
         request = merged_request(workspace, given)
-        command = Command(workspace, request, progress, stack)
+        command = Command(workspace, request, progress, stack, goal)
         source, recording = find_source(workspace, request, reread="calibration" in given)
         check_overrides(workspace, source, given)
         set_aside = command.ground(source, recording) if goal == "rig" else command.adapt(source, recording)
@@ -60,16 +65,34 @@ def reach(goal: Goal, given: Options, progress: Progress, add: Addition | None =
 def try_out(given: Options, seeds: int, progress: Progress) -> Tries:
     workspace = Workspace(Path(given["out"]))
     with workspace.held(), ExitStack() as stack:
-        return Command(workspace, merged_request(workspace, given), progress, stack).try_recipe(seeds)
+        return Command(workspace, merged_request(workspace, given), progress, stack, "rig").try_recipe(seeds)
 
 
 class Command:
     """Flows are imported only once they must run: Prefect and Great Expectations take seconds to load."""
 
-    def __init__(self, workspace: Workspace, request: Request, progress: Progress, stack: ExitStack) -> None:
+    def __init__(
+        self, workspace: Workspace, request: Request, progress: Progress, stack: ExitStack, goal: Goal
+    ) -> None:
         self.workspace, self.request, self.progress = workspace, request, progress
-        self._stack = stack
+        self._stack, self._goal = stack, goal
         self.started = False
+        self._wardrobe = Wardrobe(workspace, request) if goal != "rig" else None
+
+    @cached_property
+    def _gpus(self) -> list[str]:
+        """What rendering needs is checked before any work that leads to it."""
+        request = self.request
+        if self._wardrobe and (request.reviewed or self._wardrobe.needs_model):
+            import_module("datafarm.agent.model").require_endpoint()
+        local = self._wardrobe and request.renderer == "video" and not request.cluster
+        return devices(request.video.checkpoint) if local else []
+
+    def _mix(self) -> Mix:
+        """A pilot that no farm follows yet keeps the original look, and leaves the rest to what is then asked for."""
+        assert self._wardrobe
+        mix = self._wardrobe.mix(session().asker.translate)
+        return Mix(original_share=1) if self._goal == "pilot" and not mix.named else mix
 
     def ground(self, source: Source, recording: Recording | None) -> Path | None:
         workspace = self.workspace
@@ -119,7 +142,7 @@ class Command:
             if workspace.recipe_folder.is_dir():  # with any notes that the user keeps there
                 shutil.copytree(workspace.recipe_folder, draft.recipe_folder)
             recipe.save(draft.recipe_folder)
-            adapt(workspace.root, self.request, source)
+            adapt(workspace.root, self.request, source, self._mix())
         save_request(workspace, self.request, draft)
         return self._commit(voids=displaces(draft, workspace))
 
@@ -127,11 +150,13 @@ class Command:
         workspace = self.workspace
         origin, seeds = delivered(workspace), tuple(Store(workspace).admitted_seeds()[: request.episodes])
         if origin and origin.seeds == seeds and len(seeds) == request.episodes and workspace.report_file.exists():
+            if request.appearance and not self.started:
+                self.progress("No episode is missing, and finished ones keep their appearance. --add makes more.")
             return
         self._start(work.load_simulation)
         from datafarm.flows.farm import farm
 
-        farm(workspace.root, request)
+        farm(workspace.root, request, self._mix())
 
     def try_recipe(self, seeds: int) -> Tries:
         workspace, request, source = self.workspace, self.request, self.workspace.source()
@@ -173,7 +198,9 @@ class Command:
         workspace, earlier = self.workspace, self.workspace.plan()
         cast_for(plan, recipe, workspace.rig(), self.request.hints)
         job = Job.resume(workspace, self.request) if earlier and earlier.instruction == plan.instruction else None
-        if job is None or job.recipe.hash != recipe.hash:
+        if job is None or job.recipe.hash != recipe.hash or not job.contract.planted:
+            return False
+        if job.renderer != "sim" and not workspace.tabletop_file.exists():
             return False
         if (piloted := plan.but(hashes=job.hashes)) != job.plan:
             write_record(workspace.plan_file, piloted)
@@ -197,8 +224,8 @@ class Command:
 
     def _start(self, load_stage: Callable[[], None]) -> None:
         if not self.started:
-            self.started = True
-            self._stack.enter_context(machinery(self.workspace, self.request, self.progress, load_stage))
+            self.started, gpus = True, self._gpus
+            self._stack.enter_context(machinery(self.workspace, self.request, self.progress, load_stage, gpus))
 
     def _commit(self, voids: bool) -> Path | None:
         episodes = len(Store(self.workspace).admitted_seeds())

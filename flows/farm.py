@@ -1,11 +1,15 @@
 """The farm flow. The caller holds the workspace's lock and a session; see `commands`."""
 
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from prefect import flow, unmapped
 from prefect.futures import PrefectFuture, as_completed
 
+from datafarm.appearance.mix import Mix
+from datafarm.appearance.record import Appearance
 from datafarm.errors import DataFarmError, InputError
 from datafarm.progress import Step
 from datafarm.request import Request
@@ -22,14 +26,15 @@ COLLAPSE = (17, 20)
 
 
 @flow
-def farm(work: Path, request: Request) -> None:
+def farm(work: Path, request: Request, mix: Mix) -> None:
     """Make what is missing of `request.episodes`, and deliver them as the dataset."""
     with stopping_on_error():
         if (job := Job.resume(Folder(work), request)) is None:
             raise InputError(f"The rig or recipe in {work} changed after it was certified. Run the command again.")
         try:
             with logged(job.folder, session().farmers.size) as logbook:
-                deliver_dataset(job, admit_episodes("Episodes", job, request.episodes, request.seed, COLLAPSE, logbook))
+                seeds = admit_episodes("Episodes", job, mix, request.episodes, request.seed, COLLAPSE, logbook)
+                deliver_dataset(job, seeds)
         except (DataFarmError, OSError):
             with suppress(OSError):
                 report(job)  # the morning's reader must hear of it
@@ -38,34 +43,54 @@ def farm(work: Path, request: Request) -> None:
 
 
 def admit_episodes(
-    stage: str, job: Job, total: int, first_seed: int, collapse: tuple[int, int], logbook: Logbook | None = None
+    stage: str,
+    job: Job,
+    mix: Mix,
+    total: int,
+    first_seed: int,
+    collapse: tuple[int, int],
+    logbook: Logbook | None = None,
 ) -> list[int]:
     """Maps attempts over new seeds until `total` are admitted, and returns the first `total` admitted seeds."""
     store = Store(job.folder)
     store.clear_attempts()
-    admitted = store.admitted_seeds()
+    admitted = {seed: store.outcome(seed).appearance for seed in store.admitted_seeds()}
     tally = Tally(
         total - len(admitted), first_seed, [*admitted, *store.rejected_seeds(), *store.dropped_seeds()], collapse
     )
-    running: list[PrefectFuture[tuple[Path, Outcome]]] = []
-    while True:
-        session().progress(
-            Step(stage, total - tally.missing, total, f"{tally.rejected} rejected" * bool(tally.rejected))
-        )
-        if not tally.missing:
-            break
-        # One more than the workers, so that none waits while a gate decides.
-        running += attempt_episode.map(unmapped(job), tally.take_seeds(session().farmers.size + 1))
-        finished = next(as_completed(running))
-        running.remove(finished)
-        try:
-            attempt, outcome = finished.result()
-        except WorkerFault as fault:
-            tally.count_fault(fault)
-        else:
+    objects = [thing.colour for thing in job.rig.things if thing.role != "other"]
+
+    def show() -> None:
+        note = f"{tally.rejected} rejected" * bool(tally.rejected)
+        session().progress(Step(stage, total - tally.missing, total, note))
+
+    show()
+    # In rounds, so that what replaces a rejected attempt does not depend on which worker was quicker.
+    while tally.missing:
+        for finished in _attempts(job, mix.deal(tally.take_seeds(tally.missing), dict(admitted), objects)):
+            try:
+                attempt, outcome = finished.result()
+            except WorkerFault as fault:
+                tally.count_fault(fault)
+                continue
             store.settle(attempt, outcome)
+            if outcome.admitted:
+                admitted[outcome.seed] = outcome.appearance
             if logbook:
                 logbook.count(outcome.admitted)
             tally.count(outcome)
+            show()
     store.clear_attempts()
     return store.admitted_seeds()[:total]
+
+
+def _attempts(job: Job, dealt: Iterator[tuple[int, Appearance]]) -> Iterator[PrefectFuture[tuple[Path, Outcome]]]:
+    """As they finish. One more runs than there are workers, so that none waits while a gate decides."""
+    running: list[PrefectFuture[tuple[Path, Outcome]]] = []
+    while True:
+        if more := list(islice(dealt, max(session().farmers.size + 1 - len(running), 0))):
+            running += attempt_episode.map(unmapped(job), *zip(*more, strict=True))
+        if not running:
+            return
+        running.remove(finished := next(as_completed(running)))
+        yield finished

@@ -1,7 +1,7 @@
 """The server and the workers around a command's flows."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
 
@@ -17,11 +17,11 @@ LOAD_LIMIT_S = 3600  # grounding may have a model to download
 
 @contextmanager
 def machinery(
-    workspace: Folder, request: Request, progress: Progress, load_stage: Callable[[], None]
+    workspace: Folder, request: Request, progress: Progress, load_stage: Callable[[], None], gpus: Sequence[str]
 ) -> Iterator[None]:
     """The server starts, this process loads the flows and a worker loads the first stage, all at once."""
     progress(Step("Starting up"))
-    with embedded_server() as server, new_session(request, workspace.expectations_file, progress) as session:
+    with embedded_server() as server, new_session(workspace, request, progress, gpus) as session:
 
         def warm_up() -> None:
             with suppress(DataFarmError):  # the stage itself will say what is wrong

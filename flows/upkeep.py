@@ -20,7 +20,7 @@ from datafarm.workspace.workspace import Workspace
 
 def report(root: Path) -> Summary:
     with (workspace := Workspace(root)).held():
-        write_reports(_job(workspace), Gates(workspace.expectations_file))
+        write_reports(adapted_job(workspace), Gates(workspace.expectations_file))
         return summarize(workspace)
 
 
@@ -34,14 +34,18 @@ def reporting_failure(root: Path) -> Iterator[None]:
             if workspace.exists:
                 if not any(run.error == str(error) for run in runs(workspace)[-1:]):
                     Logbook(workspace, 0).note(error=str(error) or type(error).__name__)
-                write_report(_job(workspace))
+                write_report(adapted_job(workspace))
         raise
 
 
 def drop(root: Path, indices: Sequence[int]) -> Summary:
     """The dataset is delivered again without them, so the episodes after them get lower indices."""
     with (workspace := Workspace(root)).held():
-        job, seeds, gates = _job(workspace), require_delivered(workspace).seeds, Gates(workspace.expectations_file)
+        job, seeds, gates = (
+            adapted_job(workspace),
+            require_delivered(workspace).seeds,
+            Gates(workspace.expectations_file),
+        )
         if not indices or not all(0 <= index < len(seeds) for index in indices):
             raise InputError(f"Give the indices of the episodes to drop, from 0 to {len(seeds) - 1}.")
         store, unwanted = Store(workspace), {seeds[index] for index in indices}
@@ -57,7 +61,7 @@ def drop(root: Path, indices: Sequence[int]) -> Summary:
         return summarize(workspace)
 
 
-def _job(workspace: Workspace) -> Job:
+def adapted_job(workspace: Workspace) -> Job:
     if (job := Job.resume(workspace, merged_request(workspace, {}))) is None:
         raise InputError(f"{workspace.root} is not adapted to its rig and recipe as they are now. Run `datafarm farm`.")
     return job

@@ -2,7 +2,7 @@
 FROM python:3.12-slim
 
 COPY . /src
-RUN pip install --no-cache-dir --constraint /src/infra/pins.txt "/src[ray]" \
+RUN pip install --no-cache-dir --constraint /src/infra/pins.txt "/src[ray,video]" \
     && useradd --create-home --uid 1000 farmer
 
 ENV DO_NOT_TRACK=1 \

@@ -48,9 +48,16 @@ def fit_looks(draft: Folder, request: Request, source: Source) -> None:
         return
     session().progress(Step("Fitting the looks"))
     write_record(draft.source_file, source.but(looks_rig_hash=None))
+    remove(draft.tabletop_file)
     session().pool.run(work.fit_rig_looks, request, draft.rig_folder, limit_s=LOOKS_LIMIT_S)
     write_record(draft.source_file, source.but(looks_rig_hash=draft.rig_hash()))
     session().progress(Step("Fitting the looks", 1, 1))
+
+
+@task(**retried(1))
+def find_tabletop(draft: Folder, request: Request) -> None:
+    if request.renderer != "sim" and not draft.tabletop_file.exists():
+        session().pool.run(work.fit_rig_tabletops, draft.rig_folder, limit_s=GROUNDING_LIMIT_S)
 
 
 @task(**retried(2))

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import queue
 import threading
 from collections.abc import Callable
 from typing import Any, Self
@@ -28,7 +29,12 @@ class Cluster:
             cause = str(error).strip().split("\n")[0]
             raise InputError(f"Could not join the Ray cluster at {address}: {cause}") from None
         self._ray, self._call = ray, ray.remote(_call).options(num_cpus=1, max_retries=0)
-        self._most_workers, self._running, self._lock, self._stopped = most_workers, set[Any](), threading.Lock(), False
+        self._most_workers, self._running, self._lock, self._stopped = (
+            most_workers,
+            dict[Any, bool](),
+            threading.Lock(),
+            False,
+        )
 
     @property
     def size(self) -> int:
@@ -37,11 +43,15 @@ class Cluster:
         return min(cores, self._most_workers or cores)
 
     def run[T](self, function: Callable[..., T], *args: Any, limit_s: float) -> T:
+        return self.run_by(self._call, function, args, limit_s)
+
+    def run_by[T](self, remote: Any, function: Callable[..., T], args: tuple[Any, ...], limit_s: float) -> T:
+        """`remote` is a task or an actor's method."""
         errors = self._ray.exceptions
         with self._lock:
             if self._stopped:
                 raise DataFarmError("The run was stopped.")
-            self._running.add(call := self._call.remote(function, args))
+            self._running[call := remote.remote(function, args)] = remote is self._call
         try:
             result: T = self._ray.get(call, timeout=limit_s)
             return result
@@ -52,17 +62,17 @@ class Cluster:
             fault.add_note(str(error))
             raise fault from None
         except errors.RayError as error:
-            self._ray.cancel(call, force=True)
+            self._ray.cancel(call, force=remote is self._call)  # an actor's call cannot be forced
             raise WorkerFault(f"A worker of the cluster died or passed its time ({type(error).__name__}).") from None
         finally:
             with self._lock:
-                self._running.discard(call)
+                del self._running[call]
 
     def stop(self) -> None:
         with self._lock:
             self._stopped = True
-            for call in self._running:
-                self._ray.cancel(call, force=True)
+            for call, force in self._running.items():
+                self._ray.cancel(call, force=force)
 
     def __enter__(self) -> Self:
         return self
@@ -70,6 +80,42 @@ class Cluster:
     def __exit__(self, *_: object) -> None:
         self.stop()
         self._ray.shutdown()
+
+
+class Residents:
+    """One actor on each of the cluster's GPUs. A plain task could land in another process, and load the model twice."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        import ray
+
+        self._ray, self._cluster, self._kind = ray, cluster, ray.remote(_Resident).options(num_gpus=1, num_cpus=0)
+        if not (gpus := int(ray.cluster_resources().get("GPU", 0))):
+            raise InputError("--renderer video needs a GPU, and the Ray cluster has none. Nothing was downloaded.")
+        self._idle: queue.LifoQueue[Any] = queue.LifoQueue()
+        self._started: set[Any] = set()
+        for _ in range(gpus):
+            self._idle.put(None)
+
+    def run[T](self, function: Callable[..., T], *args: Any, limit_s: float) -> T:
+        actor: Any = self._idle.get() or self._kind.remote()
+        self._started.add(actor)
+        try:
+            return self._cluster.run_by(actor.call, function, args, limit_s)
+        except WorkerFault:
+            self._ray.kill(actor)
+            actor = None
+            raise
+        finally:
+            self._idle.put(actor)
+
+    def stop(self) -> None:
+        for actor in self._started.copy():
+            self._ray.kill(actor)
+
+
+class _Resident:
+    def call(self, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+        return function(*args)
 
 
 def _call(function: Callable[..., Any], args: tuple[Any, ...]) -> Any:

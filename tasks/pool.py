@@ -4,7 +4,7 @@ import os
 import queue
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from multiprocessing import Pipe
 from typing import Any, Self
 
@@ -31,12 +31,11 @@ def cores() -> int:
 
 
 class Worker:
-    def __init__(self) -> None:
+    def __init__(self, gpu: str) -> None:
         self.connection, theirs = Pipe()
+        environment = os.environ | dict.fromkeys(THREAD_VARIABLES, "1") | {"CUDA_VISIBLE_DEVICES": gpu}
         with theirs:
-            self.child = Child(
-                "datafarm.tasks.worker", theirs.fileno(), os.environ | dict.fromkeys(THREAD_VARIABLES, "1")
-            )
+            self.child = Child("datafarm.tasks.worker", theirs.fileno(), environment)
 
     def call(
         self, function: Callable[..., Any], args: tuple[Any, ...], callbacks: dict[str, Any], limit_s: float
@@ -64,25 +63,25 @@ class Worker:
 
 
 class Pool:
-    """Up to `size` workers, each started when it is first needed."""
+    """Up to `size` workers, each started when it is first needed. With `gpus`, each has one of them to itself."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, gpus: Sequence[str] = ()) -> None:
         self.size = size
-        self._idle: queue.LifoQueue[Worker | None] = queue.LifoQueue()
+        self._idle: queue.LifoQueue[tuple[str, Worker | None]] = queue.LifoQueue()
         self._started: set[Worker] = set()
         self._lock = threading.Lock()
         self._stopped = False
-        for _ in range(size):
-            self._idle.put(None)
+        for gpu in gpus or [""] * size:
+            self._idle.put((gpu, None))
 
     def run[T](self, function: Callable[..., T], *args: Any, limit_s: float, **callbacks: Callable[..., Any]) -> T:
         """`function(*args, **callbacks)` in a worker, once one is free. The callbacks run here, in this thread."""
-        worker = self._idle.get()
+        gpu, worker = self._idle.get()
         try:
             with self._lock:
                 if self._stopped:
                     raise DataFarmError("The run was stopped.")
-                worker = worker or Worker()
+                worker = worker or Worker(gpu)
                 self._started.add(worker)
             kind, content = worker.call(function, args, callbacks, limit_s)
         except BaseException:
@@ -93,7 +92,7 @@ class Pool:
             worker = None
             raise
         finally:
-            self._idle.put(worker)
+            self._idle.put((gpu, worker))
         if kind == "refusal":
             raise content
         if kind == "fault":
@@ -115,6 +114,6 @@ class Pool:
 
     def __exit__(self, *_: object) -> None:
         self.stop()
-        for worker in [self._idle.get() for _ in range(self.size)]:
+        for worker in [self._idle.get()[1] for _ in range(self.size)]:
             if worker:
                 worker.close()

@@ -1,17 +1,18 @@
 """What the tasks of one command share: its workers, and where its progress goes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from datafarm.progress import Progress
 from datafarm.request import Request
-from datafarm.tasks.cluster import Cluster
+from datafarm.tasks.asking import Asker
+from datafarm.tasks.cluster import Cluster, Residents
 from datafarm.tasks.pool import Pool, cores
+from datafarm.workspace.folder import Folder
 
 if TYPE_CHECKING:
     from datafarm.expectations.gate import Gates
@@ -22,14 +23,18 @@ class Session:
     pool: Pool
     farmers: Pool | Cluster
     """Where episodes are made."""
+    painters: Pool | Residents
+    """Where the video model lives."""
     progress: Progress
-    expectations_file: Path
+    workspace: Folder
+    request: Request
+    asker: Asker
 
     @cached_property
     def gate(self) -> "Gates":
         from datafarm.expectations.gate import Gates
 
-        return Gates(self.expectations_file)
+        return Gates(self.workspace.expectations_file)
 
 
 _CURRENT: ContextVar[Session] = ContextVar("session")
@@ -40,12 +45,15 @@ def session() -> Session:
 
 
 @contextmanager
-def new_session(request: Request, expectations_file: Path, progress: Progress) -> Iterator[Session]:
+def new_session(workspace: Folder, request: Request, progress: Progress, gpus: Sequence[str]) -> Iterator[Session]:
+    """`gpus` are this machine's, for the video model."""
     with (
         Pool(min(request.workers or cores(), cores()) if request.cluster else request.workers or cores()) as pool,
+        Pool(len(gpus), gpus) as own_painters,
         Cluster(request.cluster, request.workers) if request.cluster else nullcontext(pool) as farmers,
     ):
-        token = _CURRENT.set(Session(pool, farmers, progress, expectations_file))
+        painters = Residents(farmers) if isinstance(farmers, Cluster) and request.renderer == "video" else own_painters
+        token = _CURRENT.set(Session(pool, farmers, painters, progress, workspace, request, Asker(workspace, request)))
         try:
             yield session()
         finally:
@@ -60,4 +68,5 @@ def stopping_on_error() -> Iterator[None]:
     except BaseException:
         session().pool.stop()
         session().farmers.stop()
+        session().painters.stop()
         raise

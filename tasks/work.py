@@ -1,7 +1,6 @@
 """What the workers run. Each function imports its stage, so that a process loads only the stages that it runs."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,18 +8,15 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from datafarm.admission.verdict import Gate
-from datafarm.dataset.episode import save_rows
 from datafarm.dataset.layout import Layout
 from datafarm.errors import InputError
 from datafarm.recording.reader import read_recording
 from datafarm.request import Request
-from datafarm.simulation.rollout import Rollout
 from datafarm.workspace.generations import build_generation
 from datafarm.workspace.store import ROLLOUT_FILE, Store
 
 if TYPE_CHECKING:
     from datafarm.certification.trials import Trial
-    from datafarm.rendering.renderer import Renderer
     from datafarm.workspace.job import Cast, Job
 
 
@@ -51,6 +47,12 @@ def fit_rig_looks(request: Request, folder: Path) -> None:
     fit_looks(read_recording(request.calibration, request.episode), folder)
 
 
+def fit_rig_tabletops(folder: Path) -> None:
+    from datafarm.rendering.fitting.tabletop import fit_tabletops
+
+    fit_tabletops(folder)
+
+
 def run_trials(cast: "Cast", seeds: Sequence[int]) -> "list[Trial]":
     from datafarm.certification.trials import run_trial
 
@@ -71,16 +73,6 @@ def simulate(job: "Job", seed: int, attempt: Path) -> pd.DataFrame:
     return measure_rollout(job.rig, run)
 
 
-def render(job: "Job", seed: int, attempt: Path) -> pd.DataFrame:
-    from datafarm.admission.render import measure_render
-    from datafarm.rendering.video import write_videos
-
-    rollout, rig = Rollout.load(attempt / ROLLOUT_FILE), job.rig.varied(seed)
-    write_videos(_renderer(job.renderer, job.folder.rig_folder, job.hashes.contract), rollout, attempt)
-    save_rows(attempt, rig.state_map.to_values(rollout.state), rig.action_map.to_values(rollout.action), rig.cameras)
-    return measure_render(job.rig, rollout, attempt)
-
-
 def assemble(job: "Job", seeds: Sequence[int]) -> tuple[Path, pd.DataFrame]:
     from datafarm.admission.dataset import measure_dataset
 
@@ -88,10 +80,3 @@ def assemble(job: "Job", seeds: Sequence[int]) -> tuple[Path, pd.DataFrame]:
     episodes = [Store(job.folder).episode(seed, job.hashes) for seed in seeds]
     candidate = build_generation(job.folder, layout, job.hashes, episodes)
     return candidate, measure_dataset(candidate, layout, episodes, pd.read_csv(file) if file.exists() else None)
-
-
-@lru_cache(maxsize=1)
-def _renderer(name: str, rig_folder: Path, contract_hash: str) -> "Renderer":
-    from datafarm.rendering.renderer import open_renderer
-
-    return open_renderer(name, rig_folder)

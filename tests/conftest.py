@@ -31,7 +31,10 @@ def demo(tmp_path_factory):
     return run_demo(tmp_path_factory.mktemp("demo"))
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    for item in items:  # each group runs in one process, so that its fixtures are made once
+        item.add_marker(pytest.mark.xdist_group("demo" if "demo" in item.fixturenames else item.path.stem))
     if not os.environ.get("DATAFARM_SHARED"):
         for item in items:
             if item.get_closest_marker("real") or "shared" in item.fixturenames:

@@ -19,8 +19,12 @@ type Words = Annotated[str, Field(min_length=1, max_length=4000)]
 API = {"scene": ("world", "builder", "arm", "trace"), "judge": ("trace",), "expert": ("world", "arm")}
 
 
+def prompt_file(name: str) -> str:
+    return (ASSETS / "prompts" / f"{name}.md").read_text(encoding="utf-8")
+
+
 def prompt(role: str) -> str:
-    parts = [(ASSETS / "prompts" / f"{name}.md").read_text(encoding="utf-8") for name in ("farm", role)]
+    parts = [prompt_file("farm"), prompt_file(role)]
     if (file := f"{role}.py") in FILES:
         parts.append(f"# The API\n\n```python\n{stubs(*API[role])}```\n")
         for name in built_in_recipes():

@@ -18,6 +18,10 @@ CUT_OFF = "Your reply was cut off at the limit on its length, and none of it was
 NO_CALL = "Nobody reads your text. Go on by calling one of your tools."
 
 
+class NoAnswer(DataFarmError):
+    """The model refused, or its server's filter did."""
+
+
 class Conversation:
     def __init__(self, file: Path, role: str, prompt: str, tools: Sequence[Callable[..., Result]]) -> None:
         self._file, self.role, self._prompt = file, role, prompt
@@ -37,13 +41,7 @@ class Conversation:
     def step(self, model: Model, purse: Purse) -> None:
         """Run the next tool that was called, or else ask the model for a turn."""
         if waiting := self._unanswered():
-            call = waiting[0]
-            tool = self._tools.get(call["name"])
-            unknown = Result(f"Error: there is no such tool. Yours are {', '.join(self._tools)}.")
-            too_many = Result(f"Not run: make at most {MOST_CALLS} calls at a time.")
-            self._answer(
-                call, too_many if len(waiting) > MOST_CALLS else tool.call(call["arguments"]) if tool else unknown
-            )
+            self._answer(waiting[0], self._result(waiting))
             return
         schemas = [tool.schema for tool in self._tools.values()]
         most_input = most_tokens(self._prompt, schemas, self._items)
@@ -53,7 +51,7 @@ class Conversation:
         )
         purse.pay(self.role, reply.usage if reply.usage.input_tokens else reply.usage.but(input_tokens=most_input))
         if reply.problem:
-            raise DataFarmError(
+            raise NoAnswer(
                 f"{model.name} did not answer as the {self.role}: {reply.problem}. "
                 "Run the same command to ask again, or reword the request."
             )
@@ -63,6 +61,22 @@ class Conversation:
         self._add(*reply.items)
         if not self._unanswered():
             self.say(Result(NO_CALL))
+
+    def ask(self, model: Model, purse: Purse, turns: int, until: Callable[[], bool]) -> None:
+        """At most this many turns, each with all of its calls."""
+        for _ in range(turns):
+            self.step(model, purse)
+            while self._unanswered():
+                self.step(model, purse)
+            if until():
+                return
+
+    def _result(self, waiting: list[Item]) -> Result:
+        if len(waiting) > MOST_CALLS:
+            return Result(f"Not run: make at most {MOST_CALLS} calls at a time.")
+        if tool := self._tools.get(waiting[0]["name"]):
+            return tool.call(waiting[0]["arguments"])
+        return Result(f"Error: there is no such tool. Yours are {', '.join(self._tools)}.")
 
     def _unanswered(self) -> list[Item]:
         """By position, since small servers repeat their calls' ids."""

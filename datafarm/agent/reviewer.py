@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from datafarm.agent.bench import Bench
 from datafarm.agent.briefing import Words, prompt
@@ -59,5 +60,5 @@ def _dossier(bench: Bench, runs: Sequence[Try], conditions: str) -> Result:
         lines += ["", f"Rollout {number}, which will be labelled {run.rollout.instruction!r}:", run.account]
         for key, strip in bench.host.run(filmstrips, folder, run.rollout).items():
             if rig.cameras[key].fixed or number == 1:
-                pictures.append(type(strip)(f"Rollout {number}: {strip.caption}", strip.png))
+                pictures.append(replace(strip, caption=f"Rollout {number}: {strip.caption}"))
     return Result("\n".join(lines), pictures)

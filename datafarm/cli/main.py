@@ -13,7 +13,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 import datafarm
 from datafarm.cli.display import explain, progress_display, say
-from datafarm.errors import DataFarmError, InputError
+from datafarm.errors import DataFarmError, GateRefusal, InputError
 
 app = App(
     name="datafarm",
@@ -52,10 +52,23 @@ class RigOptions:
 
 @Parameter(name="*")
 @dataclass(kw_only=True)
+class LookOptions:
+    renderer: str | None = None
+    """photo (the default), video (needs a GPU) or the plain baseline sim. A change sets earlier episodes aside."""
+    checkpoint: str | None = None
+    """The video renderer's Wan VACE model: a Hub id or a folder (the 1.3B one by default)."""
+    appearance: Annotated[list[str] | None, Parameter(consume_multiple=False, json_list=False)] = None
+    """A surface, a light or both, such as "blue felt, warm light", or a picture's file. Repeat it for several."""
+    original_share: float | None = None
+    """The share of episodes that keep the recording's look (0.5 by default). The others vary."""
+    review: bool | None = None
+    """Let the model look at each episode's videos, and reject it. With video and a model, it always does."""
+
+
+@Parameter(name="*")
+@dataclass(kw_only=True)
 class FarmOptions:
     episodes: Episodes = None
-    renderer: str | None = None
-    """photo (the default), or the plain baseline sim. A change sets earlier episodes aside."""
     seed: int | None = None
     """The first seed to try (0 by default)."""
     workers: int | None = None
@@ -68,7 +81,7 @@ class FarmOptions:
 @dataclass(kw_only=True)
 class AgentOptions:
     model: str | None = None
-    """The model that writes a recipe if none fits, such as gpt-6-astra. Frames of the recording are sent to it."""
+    """The model that writes a recipe, translates an appearance and reviews, such as gpt-6-astra. It is sent frames."""
     budget: float | None = None
     """The most that this run may spend on the model, in dollars (25 by default)."""
 
@@ -98,10 +111,11 @@ def run(
     recipe: Recipe = None,
     agent: AgentOptions | None = None,
     farming: FarmOptions | None = None,
+    looks: LookOptions | None = None,
     as_json: Json = False,
 ) -> None:
     """Adapt, then farm: from a recording to a dataset."""
-    _perform(datafarm.run, request, as_json, recipe=recipe, **_options(rig), **_options(agent), **_options(farming))
+    _perform(datafarm.run, request, as_json, recipe=recipe, **_options(rig, agent, farming, looks))
 
 
 @app.command(sort_key=2)
@@ -118,10 +132,11 @@ def adapt(
     rig: RigOptions | None = None,
     recipe: Recipe = None,
     agent: AgentOptions | None = None,
+    looks: LookOptions | None = None,
     as_json: Json = False,
 ) -> None:
     """Ground the rig, certify a recipe on it, and pass a small pilot through every gate."""
-    _perform(datafarm.adapt, request, as_json, recipe=recipe, **_options(rig), **_options(agent))
+    _perform(datafarm.adapt, request, as_json, recipe=recipe, **_options(rig, agent, looks))
 
 
 @app.command(sort_key=4)
@@ -131,10 +146,12 @@ def farm(
     *,
     add: Annotated[int | None, Parameter(help="How many episodes to add to the dataset.")] = None,
     farming: FarmOptions | None = None,
+    looks: LookOptions | None = None,
+    agent: AgentOptions | None = None,
     as_json: Json = False,
 ) -> None:
     """Make episodes in a workspace, and deliver them as its dataset."""
-    _perform(datafarm.farm, work, as_json, add=add, **_options(farming))
+    _perform(datafarm.farm, work, as_json, add=add, **_options(farming, looks, agent))
 
 
 @app.command(name="try", sort_key=5)
@@ -155,12 +172,34 @@ Work = Annotated[str, Parameter(help="A workspace.")]
 
 
 @app.command(sort_key=6)
+def verify(
+    work: Work,
+    index: Annotated[int, Parameter(help="Of an episode in the dataset.")],
+    /,
+    *,
+    videos: Annotated[
+        str | None, Parameter(help="A folder with a CAMERA_KEY.mp4 for each camera, to judge instead.")
+    ] = None,
+    appearance: Annotated[
+        str | None, Parameter(help="What those were made to look like. By default, the episode.")
+    ] = None,
+    review: Annotated[bool | None, Parameter(help="Let the model look at them too.")] = None,
+    agent: AgentOptions | None = None,
+    as_json: Json = False,
+) -> int:
+    """Judge an episode's videos against its simulated states again, or videos of it that were rendered elsewhere."""
+    verified = datafarm.verify(work, index, videos=videos, appearance=appearance, review=review, **_options(agent))
+    _print(verified, as_json)
+    return 0 if verified.passed else GateRefusal.exit_status
+
+
+@app.command(sort_key=7)
 def report(work: Work, /, *, as_json: Json = False) -> None:
     """Write the workspace's report again."""
     _print(datafarm.report(work), as_json)
 
 
-@app.command(sort_key=7)
+@app.command(sort_key=8)
 def drop(
     work: Work, /, *index: Annotated[int, Parameter(help="Of an episode in the dataset.")], as_json: Json = False
 ) -> None:
@@ -168,7 +207,7 @@ def drop(
     _print(datafarm.drop(work, *index), as_json)
 
 
-@app.command(sort_key=8)
+@app.command(sort_key=9)
 def export(
     *work: Work,
     out: Annotated[str, Parameter(help="A new folder for the dataset.")],
@@ -183,7 +222,7 @@ def export(
     _print(exported, as_json)
 
 
-@app.command(sort_key=9)
+@app.command(sort_key=10)
 def push(
     work: Work,
     repo_id: Annotated[str, Parameter(help="The Hub repository, as owner/name.")],
@@ -196,7 +235,7 @@ def push(
     _print(datafarm.push(work, repo_id, public=public), as_json)
 
 
-@app.command(sort_key=10)
+@app.command(sort_key=11)
 def serve(
     work: Annotated[Path | None, Parameter(help="A workspace that has been adapted.")] = None,
     /,
@@ -220,8 +259,10 @@ def serve(
         print(json.dumps({"stopped": True}))
 
 
-def _options(group: RigOptions | AgentOptions | FarmOptions | None) -> dict[str, Any]:
-    return asdict(group) if group else {}
+def _options(*groups: RigOptions | AgentOptions | FarmOptions | LookOptions | None) -> dict[str, Any]:
+    options = {key: value for group in groups if group for key, value in asdict(group).items()}
+    checkpoint = options.pop("checkpoint", None)
+    return options if checkpoint is None else options | {"video": {"checkpoint": checkpoint}}
 
 
 def _perform(command: Callable[..., Any], subject: str | None, as_json: bool, **options: Any) -> None:
@@ -242,15 +283,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Prefect would print a traceback for every refusal. Its server still gets the whole log.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     try:
-        app(arguments, exit_on_error=False, print_error=False)
+        return int(app(arguments, exit_on_error=False, print_error=False) or 0)
     except CycloptsError as error:
         message, status = f"{str(error).strip()} See datafarm --help.", InputError.exit_status
     except KeyboardInterrupt:
         message, status = "Stopped. Finished work is kept: run the same command to go on.", DataFarmError.exit_status
     except Exception as error:
         message, status = explain(error), getattr(error, "exit_status", DataFarmError.exit_status)
-    else:
-        return 0
     say(f"Error: {message}", sys.stderr)
     if "--json" in arguments:
         print(json.dumps({"error": message, "exit_status": status}))

@@ -13,7 +13,7 @@ from datafarm.dataset.statistics import Statistics, colour_statistics, row_stati
 from datafarm.recording.episode import ACTION, STATE
 from datafarm.recording.info import BOOKKEEPING
 from datafarm.records import Array
-from datafarm.rendering.video import pixel_format
+from datafarm.rendering.encoding import pixel_format
 
 FILES_PER_CHUNK = 1000
 

@@ -25,6 +25,7 @@ class Episode:
     colours: dict[str, Array]
     """By camera key, how many sampled pixels of the decoded video have each level: (3, 256)."""
     origin: Literal["farmed", "real"] = "farmed"
+    appearance: str = "original"
     source: str = ""
     """In an export, the name of its workspace. A real episode's `seed` is its number in its own dataset."""
 

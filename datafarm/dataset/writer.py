@@ -50,6 +50,10 @@ def write_dataset(root: Path, layout: Layout, episodes: Sequence[Episode], link:
         (root / f"meta/{name}.json").write_text(json.dumps(content, indent=2), encoding="utf-8")
 
 
+def linked_video(root: Path, camera: str, seed: int) -> Path:
+    return root / VIDEO_PATH.format(video_key=camera, **_place(seed))
+
+
 def _entry(contents: Contents, layout: Layout, index: int, video: int) -> dict[str, Any]:
     entry = contents.entry(index) | _prefixed("data", _place(index // EPISODES_PER_DATA_FILE))
     entry |= {"dataset_from_index": contents.starts[index], "dataset_to_index": contents.starts[index + 1]}

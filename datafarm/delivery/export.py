@@ -21,7 +21,7 @@ from datafarm.recording.episode import ACTION, STATE, Recording
 from datafarm.recording.reader import episode_numbers, read_recording
 from datafarm.recording.source import INFO_FILE
 from datafarm.records import Record
-from datafarm.rendering.video import encode
+from datafarm.rendering.encoding import encode
 from datafarm.rig import Rig
 from datafarm.robots.robot import load_robot
 from datafarm.workspace.folder import Folder
@@ -86,7 +86,7 @@ def export(
         origins = [
             {"origin": "real", "episode": each.seed}
             if each.origin == "real"
-            else {"origin": "farmed", "workspace": each.source, "seed": each.seed}
+            else {"origin": "farmed", "workspace": each.source, "seed": each.seed, "appearance": each.appearance}
             for each in episodes
         ]
         (root / ORIGIN_FILE).write_text(json.dumps({"episodes": origins}, indent=1), encoding="utf-8")

@@ -67,6 +67,13 @@ class Dome(Record):
         """Where rays (..., 3) in a camera's frame end."""
         return self.hits(base_from_camera[:3, 3], rays @ base_from_camera[:3, :3].T)
 
+    def behind(self, camera: Camera, size: tuple[int, ...]) -> Array:
+        """The point that each pixel of a camera's plate or panorama shows, when that has this size."""
+        if not camera.fixed:
+            return self.points(np.indices(size).T, size[0])
+        sized = camera.resized(*size)
+        return self.seen(sized.rays(sized.pixels()), camera.mount_from_camera)
+
     def texels(self, points: Array, side: int) -> Array:
         return to_texels(points - self.eye, side)
 

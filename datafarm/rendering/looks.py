@@ -34,6 +34,8 @@ class Response(Record):
     gain: float = 1.0
     adaptation: float = 0.0
     """Auto-exposure multiplies a picture by `gain * (128 / its mean) ** adaptation`."""
+    tint: Vector3 = (1, 1, 1)
+    """An appearance's light, as a factor on each channel."""
 
 
 class Settings(Record):
@@ -82,8 +84,7 @@ class Looks:
             for key in settings.responses:
                 with np.load(folder / f"{key}.skin.npz") as stored:
                     skins[key] = Skin(_mesh(stored), *(stored[name] for name in SKIN_ARRAYS))
-            with np.load(folder / "caster.npz") as stored:
-                caster = _mesh(stored)
+            caster = load_caster(rig_folder)
             backdrops = {key: _picture(folder / f"{key}.backdrop.png") for key in skins}
             references = {
                 key: np.stack([_picture(rig_folder / name) for name in reference_files(key)]) for key in skins
@@ -94,6 +95,11 @@ class Looks:
                 "Delete that folder and run `datafarm adapt` again."
             ) from error
         return cls(settings, caster, skins, backdrops, references)
+
+
+def load_caster(rig_folder: Path) -> Mesh:
+    with np.load(rig_folder / LOOKS_FOLDER / "caster.npz") as stored:
+        return _mesh(stored)
 
 
 def has_looks(rig_folder: Path) -> bool:

@@ -1,12 +1,15 @@
 """The `photo` renderer: the recording's pixels, put back on the simulated geometry."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
+from datafarm.appearance.record import ORIGINAL, Appearance
 from datafarm.records import Array
 from datafarm.rendering.backdrops import Panorama, turned_plate
+from datafarm.rendering.dressing import Dresser
 from datafarm.rendering.looks import Looks
 from datafarm.rendering.skin import Skin, joined, prop_mesh
 from datafarm.rendering.stage import Shot, film
@@ -15,11 +18,13 @@ from datafarm.simulation.rollout import Prop, Rollout
 
 
 class PhotoRenderer:
-    def __init__(self, rig_folder: Path) -> None:
+    def __init__(self, rig_folder: Path, pictures: Path = Path()) -> None:
+        """`pictures` is the folder of the user's own covers."""
         self.rig, self.looks = Rig.load(rig_folder), Looks.load(rig_folder)
+        self._dressed = lru_cache(maxsize=1)(Dresser(self.rig, self.looks, rig_folder, pictures).dressed)
 
-    def frames(self, rollout: Rollout) -> Iterator[dict[str, Array]]:
-        return photograph(self.rig, self.looks, rollout, self.rig.varied(rollout.seed))
+    def frames(self, rollout: Rollout, appearance: Appearance = ORIGINAL) -> Iterator[dict[str, Array]]:
+        return photograph(self.rig, self._dressed(appearance, rollout.seed), rollout, self.rig.varied(rollout.seed))
 
 
 def photograph(rig: Rig, looks: Looks, rollout: Rollout, varied: Rig) -> Iterator[dict[str, Array]]:
@@ -28,11 +33,11 @@ def photograph(rig: Rig, looks: Looks, rollout: Rollout, varied: Rig) -> Iterato
     for key, camera in varied.cameras.items():
         picture = looks.backdrops[key]
         backdrop = turned_plate(picture, rig.cameras[key], camera) if camera.fixed else Panorama(settings.dome, picture)
-        shots[key] = Shot(_with_props(looks.skins[key], settings.movers, rollout), backdrop)
+        shots[key] = Shot(with_props(looks.skins[key], settings.movers, rollout), backdrop)
     return film(varied, settings, looks.caster, shots, rollout)
 
 
-def _with_props(skin: Skin, movers: tuple[Prop, ...], rollout: Rollout) -> Skin:
+def with_props(skin: Skin, movers: tuple[Prop, ...], rollout: Rollout) -> Skin:
     """A prop that the recording shows looks as this camera saw it. Any other is plain, in this camera's balance."""
     links, mesh = rollout.link_poses.shape[1], skin.mesh
     seen = sum(mesh.part_colours[mesh.part[mesh.face_body == links + n][0]] for n in range(len(movers)))

@@ -133,16 +133,16 @@ def paint(
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def compose(layer: Array, backdrop: Array, shadow: Array, tint: Array, gain: float, noise: Array) -> Array:
+def compose(layer: Array, backdrop: Array, shadow: Array, tint: Array, gains: Array, noise: Array) -> Array:
     """The finished RGB picture. `tint` is how much of the shadow each channel takes; `noise` has a value per pixel."""
     picture = np.empty(backdrop.shape, np.uint8)
-    one, factor, per_level, top = np.float32(1), np.float32(gain), np.float32(1 / 255), np.float32(255)
+    one, per_level, top, factors = np.float32(1), np.float32(1 / 255), np.float32(255), (gains[0], gains[1], gains[2])
     front, behind, out = layer.reshape(-1), backdrop.reshape(-1), picture.reshape(-1)
     lit, grain, tints = shadow.reshape(-1), noise.reshape(-1), (tint[0], tint[1], tint[2])
     for at in range(len(lit)):  # flat, so that the compiler can do many pixels at once
         clear, lost = one - np.float32(front[4 * at + 3]) * per_level, one - lit[at]
         for channel in range(3):
             shown = np.float32(behind[3 * at + channel]) * clear * (one - tints[channel] * lost)
-            value = factor * (np.float32(front[4 * at + channel]) + shown) + grain[at] + np.float32(0.5)
+            value = factors[channel] * (np.float32(front[4 * at + channel]) + shown) + grain[at] + np.float32(0.5)
             out[3 * at + channel] = np.int32(min(max(value, np.float32(0)), top))
     return picture

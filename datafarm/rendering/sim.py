@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from datafarm.appearance.record import ORIGINAL, Appearance
 from datafarm.geometry.mesh import Mesh
 from datafarm.records import Array
 from datafarm.rendering.backdrops import Dome, Panorama
@@ -39,7 +40,8 @@ class SimRenderer:
         level = points[..., 2] < self.dome.floor_m + 1e-6
         self.regions = level.astype(int) + (level & inside.all(axis=-1))  # wall, floor, table
 
-    def frames(self, rollout: Rollout) -> Iterator[dict[str, Array]]:
+    def frames(self, rollout: Rollout, appearance: Appearance = ORIGINAL) -> Iterator[dict[str, Array]]:
+        assert appearance.original, "a request for this renderer names no appearance"
         rng = np.random.default_rng([rollout.seed, 0x513])
         links = rollout.link_poses.shape[1]
         light = self._light(rng)

@@ -127,7 +127,8 @@ class Easel:
         shadow = self.ground.on_pixels(windows[STILL][1])
         noise = self.noise[self.rng.integers(shadow.size) :][: shadow.size].reshape(shadow.shape)
         tint = np.array(response.shadow_tint, np.float32)
-        return compose(layer, self.backdrop, shadow, tint, self._gain(layer, self.backdrop, shadow), noise)
+        gains = self._gain(layer, self.backdrop, shadow) * np.array(response.tint, np.float32)
+        return compose(layer, self.backdrop, shadow, tint, gains, noise)
 
     def _gain(self, layer: Array, backdrop: Array, shadow: Array) -> float:
         front = layer[::8, ::8].astype(np.float32)
@@ -150,7 +151,7 @@ def film(
     tables = np.vstack([settings.light.table(settings.arm), settings.light.table(settings.props)])
     links, lamps = rollout.link_poses.shape[1], settings.light.lamps
     caster = casters(arm_caster, rollout.props, links)
-    wholes = np.array([prop.whole or prop.name for prop in rollout.props])
+    wholes = np.array([prop.family for prop in rollout.props])
     for link_poses, prop_poses in zip(rollout.link_poses, rollout.prop_poses, strict=True):
         poses = np.concatenate([link_poses, prop_poses])
         vertices = transform(poses[caster.body], caster.vertices)

@@ -73,7 +73,9 @@ def _strips(job: Job, camera: str, seeds: dict[int, int]) -> list[Strip]:
         episode = Store(job.folder).episode(seed, job.hashes)
         times_s = np.round(np.array(MOMENTS) * (episode.length - 1)) / job.rig.fps
         frames = (next(Clip(video_file(episode.folder, camera), at, 1, job.rig.fps).frames()) for at in times_s)
-        strips.append(Strip(f"Farmed episode {index}", False, [_uri(frame[..., ::-1]) for frame in frames]))
+        strips.append(
+            Strip(f"Farmed episode {index}: {episode.appearance}", False, [_uri(frame[..., ::-1]) for frame in frames])
+        )
     return strips
 
 

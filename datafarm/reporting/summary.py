@@ -14,7 +14,7 @@ from datafarm.workspace.generations import delivered
 from datafarm.workspace.spending import Ledger, Spent
 from datafarm.workspace.store import Store
 
-CAUSES_SHOWN = 3
+CAUSES_SHOWN, APPEARANCES_SHOWN = 3, 7
 
 
 class Score(Record):
@@ -43,6 +43,8 @@ class Summary(Record):
     episodes: int
     """In the dataset."""
     frames: int
+    appearances: dict[str, int]
+    """How many of the dataset's episodes have each."""
     still_values: tuple[str, ...]
     """Those that barely move, whose statistics were widened to be safe to divide by."""
     report: Path | None
@@ -79,6 +81,10 @@ class Summary(Record):
             lines.append(f"Barely moving, so their statistics were widened: {', '.join(self.still_values)}")
         if self.dataset:
             lines.append(f"Dataset: {self.dataset} ({self.episodes} episodes, {self.frames} frames)")
+        if set(self.appearances) - {"original"}:
+            shown = [f"{count} {text}" for text, count in list(self.appearances.items())[:APPEARANCES_SHOWN]]
+            others = sum(list(self.appearances.values())[APPEARANCES_SHOWN:])
+            lines.append(f"Appearances: {'; '.join(shown)}" + f"; {others} in others" * bool(others))
         if self.report:
             lines.append(f"Report: {self.report}")
         return "\n".join(lines)
@@ -103,6 +109,9 @@ def summarize(folder: Folder, set_aside: Path | None = None) -> Summary:
         rejections=dict(causes.most_common()),
         dataset=folder.dataset if origin else None,
         episodes=len(origin.seeds) if origin else 0,
+        appearances=dict(Counter(origin.appearances or ["original"] * len(origin.seeds)).most_common())
+        if origin
+        else {},
         frames=origin.frames if origin else 0,
         still_values=tuple(still_values(folder.dataset, Layout.of(rig))) if origin else (),
         report=folder.report_file if folder.report_file.exists() else None,

@@ -1,7 +1,7 @@
 """A simulated run, as the renderers, the gates and the dataset need it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -23,6 +23,11 @@ class Prop(Record):
     colour: tuple[int, int, int]
     whole: str | None = None
     """For a part, the name of the prop that it hangs from in the end."""
+
+    @property
+    def family(self) -> str:
+        """The same for all parts of one thing."""
+        return self.whole or self.name
 
 
 def props_of(things: Sequence[Thing]) -> tuple[Prop, ...]:
@@ -52,6 +57,10 @@ class Rollout:
     props: tuple[Prop, ...]
     prop_poses: Array
     """`base_from_prop`, (frames, props, 4, 4)."""
+
+    def at(self, frames: slice | Sequence[int] | Array) -> Self:
+        """Only these frames."""
+        return replace(self, **{name: getattr(self, name)[frames] for name in ARRAYS})
 
     def save(self, path: Path) -> None:
         """As one `.npz` file."""

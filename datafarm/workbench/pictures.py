@@ -1,7 +1,7 @@
 """Pictures for an author or a reviewer to look at."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import batched
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from datafarm.geometry.camera import Camera
 from datafarm.geometry.poses import inverse, transform
 from datafarm.records import Array
 from datafarm.rendering.photo import PhotoRenderer
+from datafarm.rig import Rig
 from datafarm.simulation.rollout import Rollout
 
 TILE_PX, COLUMNS, MOMENTS = 384, 4, 8
@@ -47,13 +48,12 @@ def sheet(tiles: Sequence[tuple[str, Array]]) -> Array:
 
 
 def photographs(rig_folder: Path, rollout: Rollout, frames: Sequence[int] | Array) -> list[dict[str, Array]]:
-    few = replace(rollout, link_poses=rollout.link_poses[frames], prop_poses=rollout.prop_poses[frames])
-    return list(PhotoRenderer(rig_folder).frames(few))
+    return list(PhotoRenderer(rig_folder).frames(rollout.at(frames)))
 
 
 def filmstrips(rig_folder: Path, rollout: Rollout, span: tuple[float, float] | None = None) -> dict[str, Picture]:
     """By camera: moments of a rollout, more of them where the props move, or evenly over a span in seconds."""
-    rig, count = PhotoRenderer(rig_folder).rig, len(rollout.state)
+    rig, count = Rig.load(rig_folder), len(rollout.state)
     if span:
         first, last = np.clip(np.multiply(span, rig.fps), 0, count - 1)
         frames = np.linspace(first, last, MOMENTS).round().astype(int)

@@ -6,6 +6,7 @@ from pathlib import Path
 from datafarm.errors import InputError
 from datafarm.grounding.hints import Hints
 from datafarm.records import Record
+from datafarm.rendering.tabletop import TABLETOP_FILE
 from datafarm.rig import CAMERAS_FILE, RIG_FILE, Rig
 from datafarm.workspace.files import read_record
 
@@ -74,6 +75,8 @@ class Folder:
         self.contract_file = root / "contract.json"
         self.agent_folder = root / "agent"
         self.spending_file = root / "agent/ledger.json"
+        self.appearances_folder = root / "appearances"
+        self.tabletop_file = root / "rig" / TABLETOP_FILE
         self.tries_folder = root / "tries"
         self.runs_folder = root / "runs"
         self.dropped_folder = root / "dropped"

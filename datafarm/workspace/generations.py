@@ -21,6 +21,8 @@ class Origin(Record):
 
     seeds: tuple[int, ...]
     """By episode index."""
+    appearances: tuple[str, ...] = ()
+    """The same. A dataset without them has only the original look."""
     frames: int
     hashes: Hashes
 
@@ -40,7 +42,8 @@ def build_generation(folder: Folder, layout: Layout, hashes: Hashes, episodes: S
     remove(candidate)
     write_dataset(candidate, layout, episodes)
     seeds, frames = tuple(episode.seed for episode in episodes), sum(episode.length for episode in episodes)
-    write_record(candidate / ORIGIN_FILE, Origin(seeds=seeds, frames=frames, hashes=hashes))
+    appearances = tuple(episode.appearance for episode in episodes)
+    write_record(candidate / ORIGIN_FILE, Origin(seeds=seeds, appearances=appearances, frames=frames, hashes=hashes))
     return candidate
 
 

@@ -36,8 +36,8 @@ class Job(Cast):
 
     def __init__(self, folder: Folder, request: Request) -> None:
         super().__init__(folder, request)
-        self.renderer = request.renderer
-        self.contract = draft_contract(folder.rig_folder, self.subject.rig_hash, request.renderer)
+        self.renderer, self.video = request.renderer, request.video
+        self.contract = draft_contract(folder.rig_folder, self.subject.rig_hash, request.renderer, request.video)
         self.hashes = Hashes(
             rig=self.subject.rig_hash,
             recipe=self.subject.recipe_hash,

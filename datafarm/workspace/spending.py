@@ -42,6 +42,10 @@ class Ledger(Record):
     def load(cls, path: Path) -> "Ledger":
         return read_record(cls, path) or cls()
 
+    @property
+    def usd(self) -> float:
+        return sum(turn.usd for turn in self.turns)
+
     def by_role(self) -> dict[str, Spent]:
         roles: dict[str, list[Turn]] = defaultdict(list)
         for turn in self.turns:
@@ -53,7 +57,7 @@ class Ledger(Record):
 
 
 class Purse:
-    """What one run may still spend."""
+    """What one run may still spend. `job` names the agent's folder; other work has none, and its turns are summed."""
 
     def __init__(self, ledger_file: Path, job: str, model: str, prices: Prices, budget_usd: float) -> None:
         self._file, self._job, self._model, self._prices, self._budget_usd = ledger_file, job, model, prices, budget_usd
@@ -64,9 +68,15 @@ class Purse:
         left = self._budget_usd - self.spent_usd - Usage(input_tokens=input_tokens).cost(self._prices)
         tokens = min(int(1e6 * left / self._prices.output), MOST_OUTPUT_TOKENS)
         if tokens < LEAST_OUTPUT_TOKENS:
+            spent = f"${self.spent_usd:.2f} is spent, and the {role}'s next turn could pass it."
+            if not self._job:
+                raise DataFarmError(
+                    f"Stopped at the cap of ${self._budget_usd:.2f}: {spent} Finished work is kept. "
+                    "Run the same command to go on with a new --budget."
+                )
             raise DataFarmError(
-                f"Stopped at the cap of ${self._budget_usd:.2f}, with no certificate: ${self.spent_usd:.2f} is spent, "
-                f"and the {role}'s next turn could pass it. The transcripts are in {self._file.parent / self._job}. "
+                f"Stopped at the cap of ${self._budget_usd:.2f}, with no certificate: {spent} "
+                f"The transcripts are in {self._file.parent / self._job}. "
                 "Run the same command to go on with a new --budget, or name a stronger --model."
             )
         return tokens
@@ -75,4 +85,9 @@ class Purse:
         usd = usage.cost(self._prices)
         self.spent_usd += usd
         turn = Turn(time=datetime.now(UTC), job=self._job, role=role, model=self._model, usd=usd, **dict(usage))
-        write_record(self._file, Ledger(turns=(*Ledger.load(self._file).turns, turn)))
+        turns = list(Ledger.load(self._file).turns)
+        if turns and (turns[-1].job, turns[-1].role, turns[-1].model) == ("", role, self._model) and not self._job:
+            earlier = turns.pop()
+            turn = turn.but(**{name: getattr(earlier, name) + getattr(turn, name) for name in Spent.model_fields})
+        self._file.parent.mkdir(exist_ok=True)
+        write_record(self._file, Ledger(turns=(*turns, turn)))

@@ -2,9 +2,11 @@
 
 import os
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from datafarm.admission.verdict import Verdict
+from datafarm.appearance.record import ORIGINAL, Appearance
 from datafarm.dataset.episode import Episode
 from datafarm.errors import InputError
 from datafarm.records import Record
@@ -20,13 +22,15 @@ class Outcome(Record):
     seed: int
     instruction: str
     renderer: str
+    appearance: Appearance = ORIGINAL
     hashes: Hashes
     verdicts: tuple[Verdict, ...]
     """In order, up to the first that failed."""
 
     @property
     def admitted(self) -> bool:
-        return [verdict.gate for verdict in self.verdicts if verdict.passed] == ["rollout", "render"]
+        gates = [verdict.gate for verdict in self.verdicts]
+        return gates[:2] == ["rollout", "render"] and all(verdict.passed for verdict in self.verdicts)
 
 
 class Store:
@@ -65,7 +69,7 @@ class Store:
                 f"{self.path(seed)} was not admitted with this rig, recipe and contract. "
                 "Move that folder out of the workspace, and run again."
             )
-        return Episode.load(self.path(seed), seed, outcome.instruction)
+        return replace(Episode.load(self.path(seed), seed, outcome.instruction), appearance=outcome.appearance.text)
 
     def begin(self, seed: int) -> Path:
         """A new folder, whose name no worker of an earlier try can still be writing to."""
@@ -76,7 +80,7 @@ class Store:
 
     def settle(self, attempt: Path, outcome: Outcome) -> None:
         write_record(attempt / RECORD_FILE, outcome)
-        for path in attempt.iterdir():
+        for path in filter(Path.is_file, attempt.rglob("*")):
             with path.open("rb") as file:
                 os.fsync(file.fileno())
             path.chmod(path.stat().st_mode & ~0o222)

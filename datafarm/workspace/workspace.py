@@ -28,6 +28,7 @@ class Workspace(Folder):
         super().__init__(root.expanduser().resolve())
         self.draft = Folder(self.root / ".draft")
         """Where adapting works. It outlives a kill, so that finished stages are not redone."""
+        self.draft.appearances_folder = self.appearances_folder
         self.set_aside_folder = self.root / "set-aside"
         self._incoming = self.root / ".incoming"
         self._lock = FileLock(self.root / LOCK_FILE, timeout=0)

@@ -39,7 +39,12 @@ def recordings(tmp_path_factory):
         ("run --calibration textless/dataset --out work", 2, "no task text"),
         ("run --calibration good/dataset --out good/dataset/work", 2, "lies in the dataset"),
         ("run --calibration good/dataset --out good", 2, "not a workspace"),
-        ("run --calibration good/dataset --out work --renderer video", 2, "'photo' or 'sim'"),
+        ("run --calibration good/dataset --out work --renderer oil", 2, "'photo', 'video' or 'sim'"),
+        ("run --calibration good/dataset --out work --renderer video", 2, "Nothing was downloaded"),
+        ("run --calibration good/dataset --out work --renderer video --checkpoint good", 2, "no diffusers checkpoint"),
+        ("run --calibration good/dataset --out work --appearance felt --appearance lava", 2, "'lava' is not known"),
+        ("run --calibration good/dataset --out work --review", 2, "needs a model"),
+        ("verify work 0", 2, "not a workspace"),
         ("run --calibration good/dataset --out work --episodes many", 2, "--episodes"),
         ("run --calibration good/dataset", 2, "--out"),
         ("run absent.yaml", 2, "cannot be read"),
@@ -56,6 +61,7 @@ def recordings(tmp_path_factory):
 )
 def test_bad_input(recordings, monkeypatch, capsys, arguments, status, words):
     monkeypatch.chdir(recordings)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
     monkeypatch.setattr("datafarm.flows.machinery.embedded_server", lambda: pytest.fail("a server was started"))
     before = sorted(recordings.rglob("*"))
     assert main([*arguments.split(), "--json"]) == status

@@ -14,6 +14,7 @@ from datafarm.errors import InputError
 from datafarm.flows import deployed
 from datafarm.flows.upkeep import reporting_failure
 from datafarm.recording.reader import read_recording
+from datafarm.rendering.faults import FAULTS
 from datafarm.workspace.generations import delivered
 from datafarm.workspace.job import Job
 from datafarm.workspace.planning import merged_request
@@ -36,6 +37,19 @@ def test_resuming_redoes_nothing_and_leaves_no_gap(demo):
 def test_adapting_ended_with_the_guesses_and_a_certificate(demo):
     assert "guesses.png" in demo.said and all(guess.finding in demo.said for guess in demo.work.rig().guesses)
     assert demo.summary["certificate"]["trials"] == 100 and demo.summary["certificate"]["successes"] >= 95
+
+
+def test_the_pilot_saw_every_kind_of_fault_caught(demo):
+    contract = Job.resume(demo.work, merged_request(demo.work, {})).contract
+    assert set(contract.planted) == set(FAULTS) and all(
+        2 * caught >= of > 0 for caught, of in contract.planted.values()
+    )
+
+
+def test_half_the_episodes_keep_the_original_look_and_each_records_its_own(demo):
+    origin = delivered(demo.work)
+    assert origin.appearances == tuple(Store(demo.work).outcome(seed).appearance.text for seed in origin.seeds)
+    assert demo.summary["appearances"]["original"] == EPISODES / 2 == len(demo.summary["appearances"]) - 1
 
 
 def test_a_finished_run_does_nothing(demo):

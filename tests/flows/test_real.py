@@ -18,7 +18,7 @@ def test_franka_stack(shared, tmp_path):
     )
 
     before = stamps(work / "episodes")
-    assert datafarm("farm", work, "--add", 1)[0]["episodes"] == 5
+    assert datafarm("farm", work, "--add", 1, "--appearance", "oak, dim light")[0]["appearances"]["oak, dim light"] == 1
     assert before.items() <= stamps(work / "episodes").items()
 
     swapped, said = datafarm("adapt", "stack the red block on the blue block", "--out", work)

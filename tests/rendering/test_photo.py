@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from datafarm.admission.render_truth import BACKGROUND, label_maps
+from datafarm.admission.render.truth import BACKGROUND, sights
 from datafarm.geometry.poses import inverse, transform
 from datafarm.rendering.photo import PhotoRenderer, photograph
 from datafarm.simulation.rollout import Rollout
@@ -49,7 +49,7 @@ def test_props_cast_shadows_on_the_recordings_own_background(renderer, rollout):
     rig, looks = renderer.rig, renderer.looks
     gone = replace(rollout, prop_poses=rollout.prop_poses + 50 * np.eye(4, k=3))
     there, without = (next(photograph(rig, looks, each, rig))[FRONT].astype(float) for each in (rollout, gone))
-    open_ground = next(label_maps(rig, rig.cameras[FRONT], rollout)) == BACKGROUND
+    open_ground = next(sights(rig, rig.cameras[FRONT], rollout)).labels == BACKGROUND
     open_ground = cv2.erode(open_ground.astype(np.uint8), np.ones((5, 5))) > 0
     ratio = (cv2.blur(there.sum(axis=2), (3, 3)) / cv2.blur(without.sum(axis=2), (3, 3)))[open_ground]
     assert (ratio < 0.85).sum() > 200 and np.median(ratio) == pytest.approx(1, abs=0.02)

@@ -92,11 +92,7 @@ def _shade(footage: Footage, caster: Mesh, light: Light) -> Array:
     for index, number in np.argwhere(footage.exact):
         window = lit_level(footage.rollout.props[number], footage.rollout.prop_poses[index, number])
         props = footage.rollout.props
-        kin = [
-            at
-            for at, prop in enumerate(props)
-            if (prop.whole or prop.name) == (props[number].whole or props[number].name)
-        ]
+        kin = [at for at, prop in enumerate(props) if prop.family == props[number].family]
         others = caster.faces[~np.isin(caster.face_body - footage.links, kin)]
         middle = slice(window.side // 3, -window.side // 3)
         dark = blocked(footage.placed(caster, index), others, light.lamps, window)

@@ -1,10 +1,12 @@
 """What a camera must show of a rollout, from its geometry alone."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import trimesh
 
+from datafarm.admission.render.tones import grown
 from datafarm.geometry.camera import Camera
 from datafarm.geometry.mesh import Mesh, join, one_part, shape_mesh
 from datafarm.geometry.poses import inverse
@@ -18,12 +20,31 @@ from datafarm.simulation.rollout import Prop, Rollout
 BACKGROUND, UNSURE, ARM, FIRST_PROP = 0, 1, 2, 3
 """Labels. `UNSURE` is what hides things but has no trusty outline: the base, the `other` things, a wrist camera."""
 LENS_M = 0.012
-RIDER_RADIUS = 0.1
+WRIST_RADIUS = 0.1
 """As a share of the robot's reach."""
+RIDER_MARGIN_PX = 3
 
 
-def label_maps(rig: Rig, camera: Camera, rollout: Rollout) -> Iterator[Array]:
-    """For each frame, the label (height, width) of what every pixel sees."""
+@dataclass(frozen=True)
+class Sight:
+    """One state in one camera. The pictures are (height, width)."""
+
+    labels: Array
+    bodies: Array
+    """The index in `poses` of what each pixel sees, or -1."""
+    label_of: Array
+    """By that index."""
+    nearness: Array
+    riders: Array
+    """Where the camera, bracket and cable on the wrist may show. The model lacks them, and their shape is rough."""
+    near_wrist: Array
+    """Where a renderer that knows them otherwise may draw them."""
+    poses: Array
+    """`camera_from_body`, with the base's last."""
+
+
+def sights(rig: Rig, camera: Camera, rollout: Rollout, arm: Mesh | None = None) -> Iterator[Sight]:
+    """`arm` is the moving links as the recording shows them, with what rides on the wrist."""
     robot = load_robot(rig.robot)
     others = [thing for thing in rig.things if thing.role == "other"]
     shapes = [prop.shape for prop in rollout.props] + [thing.shape for thing in others]
@@ -33,22 +54,32 @@ def label_maps(rig: Rig, camera: Camera, rollout: Rollout) -> Iterator[Array]:
     props = np.zeros(len(rollout.props))
     for label, parts in enumerate(wholes(rollout), FIRST_PROP):
         props[parts] = label
-    by_body = np.concatenate([links, props, np.full(len(others), UNSURE)])
-    by_face = np.append(by_body[mesh.face_body], BACKGROUND).astype(np.uint8)
-    standing = np.array([thing.base_from_thing for thing in others]).reshape(-1, 4, 4)
-    riders = _rider_zone(rig, robot)
+    label_of = np.concatenate([links, props, np.full(len(others), UNSURE), [BACKGROUND]]).astype(np.uint8)
+    body_of = np.append(mesh.face_body, -1).astype(np.int16)
+    standing = np.array([*(thing.base_from_thing for thing in others), np.eye(4)])
+    carried, zone = _carried(robot, arm), _wrist_zone(rig, robot)
     for link_poses, prop_poses in zip(rollout.link_poses, rollout.prop_poses, strict=True):
         poses = inverse(robot.camera_poses(camera, link_poses)) @ np.concatenate([link_poses, prop_poses, standing])
         found = rasterize(mesh, poses, camera)
-        labels = by_face[found.face]
+        bodies = body_of.take(found.face)
+        labels, (riders, near_wrist) = label_of.take(bodies), np.zeros((2, *bodies.shape), bool)
         if camera.fixed:
-            labels[(labels >= FIRST_PROP) & (rasterize(riders, poses, camera).nearness > found.nearness)] = UNSURE
-        yield labels
+            riders = grown(rasterize(carried, poses, camera).nearness > 1.01 * found.nearness, RIDER_MARGIN_PX)
+            near_wrist = rasterize(zone, poses, camera).nearness > found.nearness
+            labels[(labels >= FIRST_PROP) & (riders | near_wrist)] = UNSURE
+        yield Sight(labels, bodies, label_of, found.nearness, riders, near_wrist, poses)
+
+
+def finger_links(rig: Rig) -> Array:
+    """Those of the hand that have a joint between them and the wrist."""
+    robot = load_robot(rig.robot)
+    welds = robot.model.body_weldid
+    return np.flatnonzero(robot.hand & (welds != welds[robot.links.index(robot.description.wrist_link)]))
 
 
 def wholes(rollout: Rollout) -> list[list[int]]:
     """The props, with the parts of one thing together: no edge need show between them."""
-    names = [prop.whole or prop.name for prop in rollout.props]
+    names = [prop.family for prop in rollout.props]
     return [[index for index, name in enumerate(names) if name == whole] for whole in dict.fromkeys(names)]
 
 
@@ -61,14 +92,19 @@ def prop_colours(rig: Rig, camera: str, prop: Prop) -> Array:
     return np.vstack([prop.colour, seen / usual * prop.colour, *shown])
 
 
-def _rider_zone(rig: Rig, robot: Robot) -> Mesh:
-    """Where a wrist may carry a camera, its bracket and its cable: the model's own mount, and balls for any other."""
-    ball = trimesh.creation.icosphere(1, RIDER_RADIUS * robot.description.reach_m)
+def _carried(robot: Robot, arm: Mesh | None) -> Mesh:
+    """The model's own camera mount, and the wrist as it was seen."""
+    model, wrist = robot_mesh(robot), robot.links.index(robot.description.wrist_link)
+    return join(
+        [model.select(robot.accessories[model.face_body]), *([arm.select(arm.face_body == wrist)] if arm else [])]
+    )
+
+
+def _wrist_zone(rig: Rig, robot: Robot) -> Mesh:
+    ball = trimesh.creation.icosphere(1, WRIST_RADIUS * robot.description.reach_m)
     places = [(camera.mount, camera.position) for camera in rig.cameras.values() if not camera.fixed]
     places.append((robot.description.wrist_link, (0, 0, 0)))
-    balls = [one_part(ball.vertices + at, ball.faces, robot.links.index(link), (0, 0, 0)) for link, at in places]
-    mesh = robot_mesh(robot)
-    return join([*balls, mesh.select(robot.accessories[mesh.face_body])])
+    return join([one_part(ball.vertices + at, ball.faces, robot.links.index(link), (0, 0, 0)) for link, at in places])
 
 
 def _certain_parts(robot: Robot, camera: Camera) -> Mesh:

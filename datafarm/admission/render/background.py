@@ -1,0 +1,110 @@
+"""What a camera shows behind the arm and the props: it must be steady, and the same as in other cameras."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numba
+import numpy as np
+
+from datafarm.admission.render.ground import Ground
+from datafarm.admission.render.tones import LEAST_PX, SHADOW_HUE, grown, offset, surprise, warped, worst_patch
+from datafarm.admission.render.truth import Sight
+from datafarm.geometry.camera import Camera
+from datafarm.records import Array
+
+MOST_SAMPLES, MOST_VOTERS, LEAST_VOTERS = 120, 31, 2
+SAMPLE_S = 0.2
+MARGIN_PX = 4
+APART_CELLS = 5
+"""How far apart two cameras may put one spot of the surface."""
+BALANCE = 0.3
+"""The most by which two cameras' hues differ on one surface."""
+
+
+@dataclass(frozen=True)
+class Patchy:
+    """A picture that is known only in places."""
+
+    tones: Array
+    known: Array
+
+    def at(self, where: Array) -> "Patchy":
+        known = warped(self.known.view(np.uint8), where, cv2.INTER_NEAREST).view(bool) & (where[..., 0] >= 0)
+        return Patchy(warped(self.tones, where), known)
+
+    def against(self, other: "Patchy", radius: int, most_balance: float = np.inf) -> Array:
+        """Its `surprise`, where both are known."""
+        both = ~grown(~other.known, radius) & ~grown(~self.known, 1)
+        shift = offset(self.tones, other.tones, both)
+        shift[1:] = np.clip(shift[1:], -most_balance, most_balance)
+        return surprise(self.tones, other.tones, shift, both * np.uint8(radius))
+
+
+class Background:
+    """A fixed camera's is kept as it sees it, and a wrist camera's on the plan."""
+
+    def __init__(self, camera: Camera, ground: Ground, frames: int, fps: float) -> None:
+        self._camera, self._ground = camera, ground
+        self._every = max(round(SAMPLE_S * fps), -(-frames // MOST_SAMPLES))
+        self._count, self._samples = 0, list[Patchy]()
+
+    def see(self, tones: Array, sight: Sight) -> None:
+        if self._count % self._every == 0:
+            sample = Patchy(tones, ~(grown(sight.bodies >= 0, MARGIN_PX) | sight.riders | sight.near_wrist))
+            self._samples.append(
+                sample if self._camera.fixed else sample.at(self._ground.pixels(self._camera, sight.poses[-1]))
+            )
+        self._count += 1
+
+    def usual(self) -> Patchy:
+        """The samples' median, each put in the exposure of those before it."""
+        voters = [
+            self._samples[at] for at in np.unique(np.linspace(0, len(self._samples) - 1, MOST_VOTERS).astype(int))
+        ]
+        stack, so_far, covered = [], np.zeros_like(voters[0].tones), np.zeros_like(voters[0].known)
+        for voter in voters:
+            stack.append(voter.tones - offset(voter.tones, so_far, voter.known & covered))
+            np.copyto(so_far, stack[-1], where=(voter.known & ~covered)[..., None])
+            covered |= voter.known
+        known = np.stack([voter.known for voter in voters])
+        return Patchy(_median(np.stack(stack), known), known.sum(axis=0) >= min(LEAST_VOTERS, len(voters)))
+
+    def row(self, usual: Patchy) -> dict[str, float]:
+        radius = 1 if self._camera.fixed else 2
+        colour, edges = np.max([worst_patch(sample.against(usual, radius)) for sample in self._samples], axis=0)
+        return {"stray_colour": colour, "stray_edges": edges}
+
+
+def disagreement(plan: Patchy, others: Sequence[Patchy]) -> float:
+    """The worst patch of this camera's plan in a colour that another camera does not see near there."""
+    return max((worst_patch(plan.against(other, APART_CELLS, BALANCE))[0] for other in others), default=0.0)
+
+
+def foreign_colour(cover: Patchy) -> float:
+    """The worst patch of a cover in a hue that lies outside the range of most of it."""
+    if cover.known.sum() < LEAST_PX:
+        return 0.0
+    low, high = np.quantile(cover.tones[cover.known], [0.1, 0.9], axis=0).astype(np.float32)
+    beyond = np.maximum(np.maximum(cover.tones - high, low - cover.tones), 0) * cover.known[..., None]
+    hue = np.maximum(beyond[..., 1], beyond[..., 2]) - SHADOW_HUE * beyond[..., 0]
+    return float(worst_patch(np.maximum(hue, 0))[0])
+
+
+@numba.njit(cache=True, nogil=True)
+def _median(stack: Array, known: Array) -> Array:
+    """Each pixel from the sample of middle lightness, or a little lighter, since shadows only darken."""
+    usual, order = np.zeros(stack.shape[1:], np.float32), np.empty(len(stack), np.int64)
+    for y in range(stack.shape[1]):
+        for x in range(stack.shape[2]):
+            count = 0
+            for sample in range(len(stack)):
+                if known[sample, y, x]:
+                    at = count
+                    while at and stack[order[at - 1], y, x, 0] > stack[sample, y, x, 0]:
+                        order[at] = order[at - 1]
+                        at -= 1
+                    order[at], count = sample, count + 1
+            if count:
+                usual[y, x] = stack[order[int(0.6 * count)], y, x]
+    return usual

@@ -1,0 +1,75 @@
+"""Which episode gets which appearance."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from math import ceil, floor
+
+import numpy as np
+
+from datafarm.appearance.record import ORIGINAL, Appearance, Colour
+from datafarm.appearance.words import read_words
+
+DYES = ("white", "grey", "black", "red", "orange", "yellow", "green", "teal", "blue", "navy", "purple", "pink", "beige")
+HARD = ("oak", "pine", "walnut", "dark wood", "marble", "black marble", "green marble", "steel")
+LIGHT_COLOURS = ("", "", "warm", "warm", "cool", "cool", "red", "green", "blue", "yellow", "magenta")
+LIGHT_LEVELS = ("", "", "", "dim", "bright")
+LIGHT_SIDES = ("", "", "", "from the left", "from the right", "from the front", "from behind", "from above")
+CLEAR_CONTRAST, DRAWS = 55, 30
+"""Levels of 255, in some channel, between a drawn cover's colours and each object's."""
+
+
+@dataclass(frozen=True)
+class Mix:
+    named: tuple[Appearance, ...] = ()
+    """Without any, each varied episode draws its own."""
+    original_share: float = 0.5
+
+    @property
+    def first(self) -> Appearance:
+        return self.named[0] if self.named else ORIGINAL
+
+    def deal(
+        self, seeds: Sequence[int], admitted: Mapping[int, Appearance], objects: Sequence[Colour]
+    ) -> Iterator[tuple[int, Appearance]]:
+        """These new seeds in order, each with what brings the whole nearest to the mix.
+
+        An admitted seed counts in its place in that order, so a run goes on after a kill as it would have.
+        """
+        uses, varied = Counter[Appearance](), 0
+        for total, seed in enumerate(sorted([*admitted, *seeds]), 1):
+            due = round((1 - self.original_share) * total, 6)
+            if seed in admitted:
+                appearance = admitted[seed]
+            elif varied >= (ceil(due) if self.named else floor(due)):
+                appearance = ORIGINAL
+            else:
+                appearance = min(self.named, key=uses.__getitem__) if self.named else drawn(seed, objects)
+            uses[appearance] += 1
+            varied += not appearance.original
+            if seed not in admitted:
+                yield seed, appearance
+
+
+def drawn(seed: int, objects: Sequence[Colour]) -> Appearance:
+    """A built-in surface on which these objects can be seen, under some light."""
+    rng = np.random.default_rng([seed, 0xA99])
+
+    def draw() -> Appearance:
+        one, other = rng.choice(DYES, 2, replace=False)
+        cloths = [f"{one} felt", f"plain {one} cloth", f"{one} and {other} stripes", f"{one} and {other} checks"]
+        level, colour, side = (rng.choice(words) for words in (LIGHT_LEVELS, LIGHT_COLOURS, LIGHT_SIDES))
+        light = f", {level} {colour} light {side}" if level or colour or side else ""
+        return read_words(" ".join(f"{rng.choice([*cloths, *rng.choice(HARD, 2)])}{light}".split()))
+
+    def contrast(appearance: Appearance) -> float:
+        assert appearance.cover
+        gaps = np.abs(np.array(appearance.cover.palette)[:, None] - np.reshape(objects, (-1, 3))).max(axis=2)
+        return float(gaps.min(initial=CLEAR_CONTRAST))
+
+    best = draw()
+    for _ in range(DRAWS):
+        if contrast(best) >= CLEAR_CONTRAST:
+            break
+        best = max(best, draw(), key=contrast)
+    return best

@@ -1,0 +1,59 @@
+"""An appearance, as each episode records it."""
+
+from typing import Literal
+
+from datafarm.records import Record, Vector3
+
+type Colour = tuple[int, int, int]
+type Material = Literal["plain", "felt", "wood", "marble", "steel", "striped", "checked", "picture"]
+type Side = Literal["left", "right", "front", "back", "above"]
+
+WHITE, DARK = (228, 226, 220), (58, 58, 64)
+GROUNDS: dict[Material, Colour] = {
+    "plain": WHITE,
+    "felt": (44, 110, 70),
+    "wood": (176, 134, 88),
+    "marble": (222, 220, 214),
+    "steel": (150, 154, 160),
+    "striped": (62, 84, 150),
+    "checked": (176, 52, 50),
+}
+
+
+class Cover(Record):
+    """What lies on the surface."""
+
+    material: Material
+    colours: tuple[Colour, ...] = ()
+    """The ground, then the stripes, veins or grain. The material has its own for any that is left out."""
+    picture: str = ""
+    """The name of the user's picture in the workspace's `appearances/`."""
+
+    @property
+    def even(self) -> bool:
+        """Whether each of its hues covers a good part of it, so that a rare one must be something else."""
+        return self.material != "picture" and (len(self.colours) < 2 or self.material in ("striped", "checked"))
+
+    @property
+    def palette(self) -> tuple[Colour, ...]:
+        """A pattern has two colours."""
+        colours = self.colours or (GROUNDS[self.material],)
+        if self.material in ("striped", "checked") and len(colours) == 1:
+            return colours[0], DARK if min(colours[0]) > 180 else WHITE
+        return colours
+
+
+class Appearance(Record):
+    text: str
+    cover: Cover | None = None
+    tint: Vector3 = (1, 1, 1)
+    """The light's colour and level, as a factor on each channel."""
+    side: Side | None = None
+    """Where the light comes from, as the first fixed camera sees it. Without one, as in the recording."""
+
+    @property
+    def original(self) -> bool:
+        return self == ORIGINAL.but(text=self.text)
+
+
+ORIGINAL = Appearance(text="original")
