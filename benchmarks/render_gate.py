@@ -48,8 +48,8 @@ def squeezed_picture(spot: Spot) -> list[Array]:
 
 
 def dropped_frames(spot: Spot) -> list[Array]:
-    """Every other frame is lost, and the one before it repeated, so that the count is still right."""
-    return [spot.frames[at - at % 2] for at in range(len(spot.frames))]
+    """Every other frame is lost, and the one after it repeated, so that the count is still right."""
+    return [spot.video[min(spot.span.start + (at | 1), len(spot.video) - 1)] for at in range(len(spot.frames))]
 
 
 HELD_OUT = {"future state": future_state, "squeezed picture": squeezed_picture, "dropped frames": dropped_frames}
@@ -57,7 +57,7 @@ HELD_OUT = {"future state": future_state, "squeezed picture": squeezed_picture, 
 KINDS = FAULTS | HELD_OUT
 
 
-def main(work: Path, out: Path, *, good: int = 200, each: int = 50, first_seed: int = 5000) -> None:
+def main(work: Path, out: Path, *, good: int = 200, each: int = 50, first_seed: int = 5050) -> None:
     job, planted, tables = job_of(work), Counter(dict.fromkeys(KINDS, 0)), []
     folders = make_episodes(job, out, first_seed, good)
     for at, folder in enumerate(folders):

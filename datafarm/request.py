@@ -12,6 +12,7 @@ from pydantic import (
     PositiveFloat,
     StringConstraints,
     ValidationError,
+    field_validator,
     model_validator,
 )
 
@@ -73,10 +74,18 @@ class Request(Hints):
     review: bool = False
     """Whether the model also looks at each episode's videos. With the video renderer it always does."""
 
+    @field_validator("appearance")
+    @classmethod
+    def _any_names_none(cls, texts: tuple[str, ...]) -> tuple[str, ...]:
+        """So that a command can undo those that were saved."""
+        return () if [text.lower() for text in texts] == ["any"] else texts
+
     @model_validator(mode="after")
     def _options_agree(self) -> Self:
         if self.appearance and self.renderer == "sim":
-            raise ValueError("The sim renderer draws its own colours. Leave out appearance, here and in request.yaml")
+            raise ValueError(
+                "The sim renderer draws its own colours. Give --appearance any, which undoes those that were saved"
+            )
         return self
 
     @property

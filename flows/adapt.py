@@ -12,6 +12,7 @@ from datafarm.admission.verdict import Bounds
 from datafarm.appearance.mix import Mix
 from datafarm.certification.certificate import unseen_seeds
 from datafarm.certification.trials import Trial
+from datafarm.expectations.gate import run_gate
 from datafarm.flows.farm import admit_episodes
 from datafarm.progress import Step
 from datafarm.rendering.faults import FAULTS
@@ -86,7 +87,8 @@ def plant_faults(job: Job, seeds: list[int], bounds: Mapping[str, Bounds]) -> di
         session().progress(Step("Planting faults"))
         rows = plant_fault.map(unmapped(job), unmapped(seeds), *zip(*orders, strict=True)).result()
         if planted := [(kind, row) for (kind, _), row in zip(orders, rows, strict=True) if row is not None]:
-            failed = session().gate("render", pd.concat(row for _, row in planted), bounds).failed_rows
+            # Without the user's own expectations, which could fail a row for no fault of it.
+            failed = run_gate("render", pd.concat(row for _, row in planted), bounds).failed_rows
             for at, (kind, _) in enumerate(planted):
                 caught[kind].append(at in failed)
         if not (

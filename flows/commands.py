@@ -80,13 +80,14 @@ class Command:
         self._wardrobe = Wardrobe(workspace, request) if goal != "rig" else None
 
     @cached_property
-    def _gpus(self) -> list[str]:
+    def _gpus(self) -> list[str] | None:
         """What rendering needs is checked before any work that leads to it."""
         request = self.request
         if self._wardrobe and (request.reviewed or self._wardrobe.needs_model):
             import_module("datafarm.agent.model").require_endpoint()
-        local = self._wardrobe and request.renderer == "video" and not request.cluster
-        return devices(request.video.checkpoint) if local else []
+        if not (self._wardrobe and request.renderer == "video"):
+            return None
+        return [] if request.cluster else devices(request.video.checkpoint)
 
     def _mix(self) -> Mix:
         """A pilot that no farm follows yet keeps the original look, and leaves the rest to what is then asked for."""

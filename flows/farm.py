@@ -18,6 +18,7 @@ from datafarm.tasks.pool import WorkerFault
 from datafarm.tasks.session import session, stopping_on_error
 from datafarm.workspace.folder import Folder
 from datafarm.workspace.job import Job
+from datafarm.workspace.rounds import begin_round
 from datafarm.workspace.runs import Logbook, logged
 from datafarm.workspace.store import Outcome, Store
 from datafarm.workspace.tally import Tally
@@ -65,9 +66,9 @@ def admit_episodes(
         session().progress(Step(stage, total - tally.missing, total, note))
 
     show()
-    # In rounds, so that what replaces a rejected attempt does not depend on which worker was quicker.
     while tally.missing:
-        for finished in _attempts(job, mix.deal(tally.take_seeds(tally.missing), dict(admitted), objects)):
+        seeds, rejected = begin_round(job.folder, tally)
+        for finished in _attempts(job, mix.deal(seeds, admitted | rejected, objects)):
             try:
                 attempt, outcome = finished.result()
             except WorkerFault as fault:
@@ -80,6 +81,7 @@ def admit_episodes(
                 logbook.count(outcome.admitted)
             tally.count(outcome)
             show()
+        job.folder.round_file.unlink()
     store.clear_attempts()
     return store.admitted_seeds()[:total]
 
@@ -87,8 +89,9 @@ def admit_episodes(
 def _attempts(job: Job, dealt: Iterator[tuple[int, Appearance]]) -> Iterator[PrefectFuture[tuple[Path, Outcome]]]:
     """As they finish. One more runs than there are workers, so that none waits while a gate decides."""
     running: list[PrefectFuture[tuple[Path, Outcome]]] = []
+    workers = session().painters if job.renderer == "video" else session().farmers
     while True:
-        if more := list(islice(dealt, max(session().farmers.size + 1 - len(running), 0))):
+        if more := list(islice(dealt, max(workers.size + 1 - len(running), 0))):
             running += attempt_episode.map(unmapped(job), *zip(*more, strict=True))
         if not running:
             return

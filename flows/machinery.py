@@ -17,7 +17,7 @@ LOAD_LIMIT_S = 3600  # grounding may have a model to download
 
 @contextmanager
 def machinery(
-    workspace: Folder, request: Request, progress: Progress, load_stage: Callable[[], None], gpus: Sequence[str]
+    workspace: Folder, request: Request, progress: Progress, load_stage: Callable[[], None], gpus: Sequence[str] | None
 ) -> Iterator[None]:
     """The server starts, this process loads the flows and a worker loads the first stage, all at once."""
     progress(Step("Starting up"))

@@ -41,7 +41,9 @@ def verify(root: Path, index: int, folder: Path | None, given: Options) -> Verif
                 raise InputError(f"{folder} lacks {' and '.join(absent)}. It needs a video for each camera.")
         appearance, rollout = store.outcome(seed).appearance, Rollout.load(store.path(seed) / ROLLOUT_FILE)
         if "appearance" in given:
-            appearance = Wardrobe(workspace, request).mix(asker.translate).first
+            if (wardrobe := Wardrobe(workspace, request)).needs_model:
+                require_endpoint()
+            appearance = wardrobe.mix(asker.translate).first
         measured = inspection(job, rollout, appearance).measure(videos)
         verdicts = [Gates(workspace.expectations_file)("render", measured, job.contract.bounds)]
         if request.reviewed and verdicts[0].passed:

@@ -89,11 +89,12 @@ class Residents:
         import ray
 
         self._ray, self._cluster, self._kind = ray, cluster, ray.remote(_Resident).options(num_gpus=1, num_cpus=0)
-        if not (gpus := int(ray.cluster_resources().get("GPU", 0))):
+        self.size = int(ray.cluster_resources().get("GPU", 0))
+        if not self.size:
             raise InputError("--renderer video needs a GPU, and the Ray cluster has none. Nothing was downloaded.")
         self._idle: queue.LifoQueue[Any] = queue.LifoQueue()
         self._started: set[Any] = set()
-        for _ in range(gpus):
+        for _ in range(self.size):
             self._idle.put(None)
 
     def run[T](self, function: Callable[..., T], *args: Any, limit_s: float) -> T:

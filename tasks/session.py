@@ -45,14 +45,16 @@ def session() -> Session:
 
 
 @contextmanager
-def new_session(workspace: Folder, request: Request, progress: Progress, gpus: Sequence[str]) -> Iterator[Session]:
-    """`gpus` are this machine's, for the video model."""
+def new_session(
+    workspace: Folder, request: Request, progress: Progress, gpus: Sequence[str] | None
+) -> Iterator[Session]:
+    """`gpus` are this machine's, for the video model. None if that will not be needed."""
     with (
         Pool(min(request.workers or cores(), cores()) if request.cluster else request.workers or cores()) as pool,
-        Pool(len(gpus), gpus) as own_painters,
+        Pool(len(gpus or ()), gpus or ()) as own_painters,
         Cluster(request.cluster, request.workers) if request.cluster else nullcontext(pool) as farmers,
     ):
-        painters = Residents(farmers) if isinstance(farmers, Cluster) and request.renderer == "video" else own_painters
+        painters = Residents(farmers) if isinstance(farmers, Cluster) and gpus is not None else own_painters
         token = _CURRENT.set(Session(pool, farmers, painters, progress, workspace, request, Asker(workspace, request)))
         try:
             yield session()

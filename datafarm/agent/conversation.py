@@ -51,7 +51,7 @@ class Conversation:
         )
         purse.pay(self.role, reply.usage if reply.usage.input_tokens else reply.usage.but(input_tokens=most_input))
         if reply.problem:
-            raise NoAnswer(
+            raise (NoAnswer if reply.refused else DataFarmError)(
                 f"{model.name} did not answer as the {self.role}: {reply.problem}. "
                 "Run the same command to ask again, or reword the request."
             )

@@ -24,6 +24,8 @@ class Reply:
     cut_off: bool
     problem: str
     """Why the model gave no answer, if it gave none."""
+    refused: bool
+    """Whether that was its own choice or a filter's, and no fault of the server."""
 
 
 def require_endpoint() -> None:
@@ -79,7 +81,7 @@ class Model:
             cached_tokens=(counts.get("input_tokens_details") or {}).get("cached_tokens") or 0,
             output_tokens=counts.get("output_tokens") or most_tokens(items),
         )
-        return Reply(items, usage, body.get("status") == "incomplete", self._scrubbed(problem))
+        return Reply(items, usage, body.get("status") == "incomplete", self._scrubbed(problem), problem != failure)
 
     def _fault(self, what: str) -> DataFarmError:
         return DataFarmError(

@@ -30,24 +30,24 @@ class Mix:
         return self.named[0] if self.named else ORIGINAL
 
     def deal(
-        self, seeds: Sequence[int], admitted: Mapping[int, Appearance], objects: Sequence[Colour]
+        self, seeds: Sequence[int], made: Mapping[int, Appearance], objects: Sequence[Colour]
     ) -> Iterator[tuple[int, Appearance]]:
         """These new seeds in order, each with what brings the whole nearest to the mix.
 
-        An admitted seed counts in its place in that order, so a run goes on after a kill as it would have.
+        One that is already made counts in its place in that order, so a run goes on after a kill as it would have.
         """
         uses, varied = Counter[Appearance](), 0
-        for total, seed in enumerate(sorted([*admitted, *seeds]), 1):
+        for total, seed in enumerate(sorted([*made, *seeds]), 1):
             due = round((1 - self.original_share) * total, 6)
-            if seed in admitted:
-                appearance = admitted[seed]
+            if seed in made:
+                appearance = made[seed]
             elif varied >= (ceil(due) if self.named else floor(due)):
                 appearance = ORIGINAL
             else:
                 appearance = min(self.named, key=uses.__getitem__) if self.named else drawn(seed, objects)
             uses[appearance] += 1
             varied += not appearance.original
-            if seed not in admitted:
+            if seed not in made:
                 yield seed, appearance
 
 

@@ -40,9 +40,10 @@ SIDES: dict[str, Side] = _table(
 )
 SHADES = _table({"dark deep": -0.45, "light pale": 0.5, "bright": 0.0})
 """How far a colour moves to white, or to black."""
-FILLERS = {"a", "an", "the", "and", "from", "of", "side", "coloured", "colored", "brushed", "stainless"}
-JOINS = {",", ";", "with", "under", "in", "on", "by"}
+FILLERS = {"a", "an", "the", "and", "from", "of", "side", "coloured", "colored", "brushed", "stainless", "in", "by"}
+JOINS = {",", ";", "with", "under", "on"}
 ORIGINALS = {"original", "look"}
+VIVID = 1.35
 STRONGEST_TINT = 0.3
 """A coloured light takes at most this share of a channel, so that objects keep their hues."""
 
@@ -68,14 +69,17 @@ def split_picture(text: str) -> tuple[str, str]:
 
 def read_words(text: str) -> Appearance:
     words = re.findall(r"#\w+|\w+|[^\w\s.\-\"'\u2018\u2019\u201c\u201d]", text.lower().replace("&", " and "))
-    if words and set(words) <= ORIGINALS | FILLERS and "original" in words:
-        return Appearance(text=text)
-    surface, light = _clauses(_with_colours(words))
+    keeps = "original" in words
     try:
-        if not (surface or light):
+        surface, light = _clauses(_with_colours([word for word in words if not (keeps and word in ORIGINALS)]))
+        if keeps and set(surface) - SURFACES:
+            raise ValueError("it names both the original surface and another")
+        if not (surface or light or keeps):
             raise ValueError("it names no surface and no light")
         tint, side = _light(light)
-        return Appearance(text=text, cover=_cover(surface) if surface else None, tint=tint, side=side)
+        if light and not (side or keeps or tint != (1, 1, 1) or "neutral" in light or _named("white") in light):
+            raise ValueError("it says nothing of the light that can be drawn")
+        return Appearance(text=text, cover=_cover(surface) if surface and not keeps else None, tint=tint, side=side)
     except ValueError as error:
         raise UnknownWords(f"The appearance {text!r} cannot be honoured: {error}.") from None
 
@@ -89,7 +93,8 @@ def _with_colours(words: list[str]) -> list[str | Colour]:
         start = at + (shade is not None)
         end = next((end for end in range(start + 3, start, -1) if _named("".join(words[start:end]))), 0)
         if end and not (words[at] in LEVELS and set(words[end : end + 1]) & LIGHTS):
-            found.append(_shaded(_named("".join(words[start:end])) or (0, 0, 0), shade or 0))
+            colour = _named("".join(words[start:end])) or (0, 0, 0)
+            found.append(_vivid(colour) if words[at] == "bright" else _shaded(colour, shade or 0))
         elif shade and words[start : start + 1] and MATERIALS.get(words[start]) == "wood":
             found.append(_shaded(TIMBERS.get(words[start], TIMBERS["oak"]), shade * 0.8))
             end = start
@@ -115,6 +120,10 @@ def _shaded(colour: Colour, shade: float) -> Colour:
     return as_colour(np.array(colour) * (1 - abs(shade)) + 235 * max(shade, 0))
 
 
+def _vivid(colour: Colour) -> Colour:
+    return as_colour(1.1 * np.mean(colour) + VIVID * np.subtract(colour, np.mean(colour)))
+
+
 def as_colour(values: Array) -> Colour:
     red, green, blue = np.clip(values, 0, 255).round().astype(int).tolist()
     return red, green, blue
@@ -122,13 +131,19 @@ def as_colour(values: Array) -> Colour:
 
 def _clauses(words: list[str | Colour]) -> tuple[list[str | Colour], list[str | Colour]]:
     """The words about the surface, and those about the light."""
-    of_surface, lit = SURFACES | set(MATERIALS), LIGHTS | set(TINTS) | set(LEVELS) | set(SIDES)
-    ends = {at + 1 for at, word in enumerate(words) if word in JOINS or word in of_surface or word in LIGHTS}
+    of_surface, of_light = SURFACES | set(MATERIALS), set(TINTS) | set(LEVELS) | set(SIDES)
+    ends = {at + 1 for at, word in enumerate(words) if word in JOINS or word in of_surface}
     surface: list[str | Colour] = []
     light: list[str | Colour] = []
     for start, end in pairwise(sorted({0, *ends, len(words)})):
         clause = [word for word in words[start:end] if word not in JOINS | FILLERS]
-        (light if set(clause) & lit and not set(clause) & of_surface else surface).extend(clause)
+        goes_on = light and set(clause) & of_light  # as in `warm light, from the left`
+        if not set(clause) & of_surface and (set(clause) & LIGHTS or goes_on):
+            light += clause
+        elif loose := [word for word in clause if word in of_light]:
+            raise ValueError(f"{loose[0]!r} is known only of a light, with the word light")
+        else:
+            surface += clause
     return surface, light
 
 

@@ -19,17 +19,17 @@ MAY_NOT_CHANGE = (
     "which objects there are, and their shapes, poses and hues",
     "the number, order and times of the frames",
 )
-AGREEMENTS = {"arm_outline": 0.5, "prop_outline": 0.55, "motion": 0.68, "likeness": 0.8}
+AGREEMENTS = {"arm_outline": 0.5, "prop_outline": 0.55, "motion": 0.66, "likeness": 0.8}
 ERRORS = {
     "pace_error": 0.5,
     "flicker": 0.04,
     "background_jump": 0.45,
-    "views_differ": 0.4,
-    "prop_size_error": 0.13,
+    "views_differ": 0.55,
+    "prop_size_error": 0.17,
     "prop_swelling": 0.19,
     "prop_jump": 1.35,
     "prop_outline_jump": 0.45,
-    "sudden_colour": 0.32,
+    "sudden_colour": 0.35,
     "stray_colour": 0.21,
     "unreal_colour": 0.2,
     "foreign_colour": 0.26,
@@ -93,7 +93,10 @@ def draft_contract(rig_folder: Path, rig_hash: str, renderer: str, video: VideoS
     for file in sorted((rig_folder / LOOKS_FOLDER).glob("[!.]*")):
         digest.update(hashlib.sha256(file.read_bytes()).digest())
     references = {key: reference_files(key) for key in keys}
-    model = video.model_dump(exclude={"tries"}) if renderer == "video" else None
+    checkpoint = (
+        Path(video.checkpoint).name if Path(video.checkpoint).is_absolute() else video.checkpoint
+    )  # it may move
+    model = video.model_dump(exclude={"tries"}) | {"checkpoint": checkpoint} if renderer == "video" else None
     return Contract(
         renderer=renderer, model=model, rig_hash=rig_hash, looks_hash=digest.hexdigest(), reference_frames=references
     )

@@ -37,4 +37,6 @@ def load_tabletops(rig_folder: Path) -> dict[str, Tabletop]:
         with np.load(rig_folder / TABLETOP_FILE) as stored:
             return {key: Tabletop(*np.split(stack, [1, 4], axis=2)) for key, stack in stored.items()}
     except (OSError, ValueError, EOFError, BadZipFile) as error:
-        raise InputError(f"{rig_folder / TABLETOP_FILE} cannot be read. Delete it, and run again.") from error
+        raise InputError(
+            f"{rig_folder / TABLETOP_FILE} is missing or damaged. Delete it if it is there, and run `datafarm farm`."
+        ) from error

@@ -84,6 +84,7 @@ class Folder:
         self.data_docs_folder = root / "data_docs"
         self.dataset_measurements_file = root / "generations/dataset.csv"
         self.adding_file = root / ".adding-to"
+        self.round_file = root / ".round"
         self.attempts_folder = root / "attempts"
         self.episodes_folder = root / "episodes"
         self.rejected_folder = root / "rejected"

@@ -81,7 +81,7 @@ class Workspace(Folder):
             target = self.set_aside_folder / order.read_text(encoding="utf-8")
             target.mkdir(parents=True, exist_ok=True)
             made = (self.dataset, self.generations_folder, self.report_file, self.episodes_folder, self.rejected_folder)
-            logs = (self.dropped_folder, self.runs_folder, self.data_docs_folder, self.adding_file)
+            logs = (self.dropped_folder, self.runs_folder, self.data_docs_folder, self.adding_file, self.round_file)
             makers = (self.plan_file, self.certificate_file, self.contract_file, self.recipe_folder, self.rig_folder)
             for entry in (*made, *logs, *makers):
                 with suppress(FileNotFoundError):

@@ -37,6 +37,8 @@ def test_a_light_has_a_colour_a_level_and_a_side():
     assert (warm.cover, warm.side, dim.cover, dim.side) == (None, "left", None, None)
     assert warm.tint[0] > warm.tint[1] > warm.tint[2] and max(dim.tint) == dim.tint[2] < 0.85
     assert np.mean(read_words("bright red light").tint) > np.mean(read_words("red light").tint)
+    assert read_words("marble lit in blue") == read_words("marble, blue light").but(text="marble lit in blue")
+    assert read_words("original, warm light, from the left") == warm.but(text="original, warm light, from the left")
     assert read_words("the original look").original and not warm.original
 
 
@@ -51,6 +53,11 @@ def test_a_light_has_a_colour_a_level_and_a_side():
         ("dim bright light", "two lights"),
         ("tapis vert à carreaux", "tapis"),
         ("the", "no surface"),
+        ("blue felt on the left", "left"),
+        ("wood, dark", "dark"),
+        ("lighting, blue", "nothing of the light"),
+        ("black light", "nothing of the light"),
+        ("original felt", "both"),
     ],
 )
 def test_no_word_is_passed_over(text, named):

@@ -27,13 +27,14 @@ from tests.flows.runs import datafarm, stamps
 def test_the_real_pipeline_runs_through_the_farm_and_the_gate_rejects_its_noise(demo, tmp_path):
     work = Workspace(shutil.copytree(demo.work.root, tmp_path / "work", symlinks=True))
     with work.request_file.open("a") as file:
-        file.write("video: {pixels: 8192, frames: 9, steps: 2, tries: 1}\n")
+        file.write("video: {pixels: 8192, frames: 17, steps: 2, tries: 1}\n")
     before, checkpoint = stamps(work.root), save_tiny_checkpoint(tmp_path / "tiny")
     answer, _ = datafarm("farm", work.root, "--renderer", "video", "--checkpoint", checkpoint, status=3)
     assert "8 at the render gate" in answer["error"] and stamps(work.root) == before
     evidence = Path(re.search(r"evidence is in (.*)", answer["error"])[1])
     measured = pd.concat(map(pd.read_csv, evidence.glob("rejected/*/render.csv")))
     assert measured.readable.all() and measured.size_right.all() and not measured.frames_off.any()
+    assert (measured.groupby("camera").prop_colour_error.median() > 0.15).all() and measured.likeness.min() < 0.6
     assert len(list(evidence.glob("rejected/*/chunk-0000/*.mp4"))) == 16
     shutil.rmtree(evidence)
 

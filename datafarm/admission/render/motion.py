@@ -19,7 +19,7 @@ EDGE = 0.06
 NOISE, HUE_WEIGHT = 0.03, 0.15
 """Video keeps hues coarser and noisier than lightness."""
 SLACK_PX, SLACK_PX_S = 0.6, 8.0
-"""A miss is set against the motion that is due, and this much more. At a high frame rate, steps are smaller."""
+"""A miss is set against the motion that is due, and this much more. A fast fixed camera sees smaller steps."""
 LEAST_EDGES, LEAST_PROP_EDGES, LEAST_FINGER_EDGES = 0.5, 1.5, 3.0
 """Added to that too, so that a few faint edges decide nothing."""
 PROP_MOTION = 0.2
@@ -40,7 +40,7 @@ class _Frame:
 class Motion:
     def __init__(self, camera: Camera, ground: Ground, fingers: Array, fps: float) -> None:
         """`fingers` are the numbers of the links that the gripper's joint moves."""
-        self._fingers, self._slack_px = fingers, min(SLACK_PX, SLACK_PX_S / fps)
+        self._fingers, self._slack_px = fingers, min(SLACK_PX, SLACK_PX_S / fps) if camera.fixed else SLACK_PX
         self._tracer, self._fixed = Tracer(camera, ground), camera.fixed
         self._some = camera.pixels()[::12, ::12].astype(np.float32)
         self._last: _Frame | None = None

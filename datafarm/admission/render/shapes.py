@@ -14,9 +14,11 @@ WINDOW_S = 0.5
 """A camera's figure is that of its worst stretch of this length."""
 SEARCH_PX, ON_PX = 5, 1
 """An outline point is met if there is an edge within `ON_PX`, and none far stronger within `SEARCH_PX` across it."""
-EDGE_LEVELS, OUTSHONE = 5, 0.6
+EDGE_LEVELS, OUTSHONE, DARK_LEVELS = 5, 0.6, 50
 MOST_POINTS, LEAST_POINTS = 200, 60
 STEP_FRAMES, STEP_POINTS = 5, 25
+SHRINKING = 0.7
+"""Its weight against growing. A video's coarse hues eat into a small prop."""
 LEAST_PX = 12
 LIGHTNESS_WEIGHT = 0.13
 
@@ -47,14 +49,15 @@ class Shapes:
         outlines, window = np.array(self._outlines).swapaxes(0, 1), self._window
         props = [_worst(counts, len(counts)) for counts in outlines[1:]]
         colours = pd.DataFrame(self._colours).rolling(window, min_periods=window // 2 + 1).median().to_numpy()
-        lasting = self._growths(None).dropna(axis=1, thresh=3 * window).median().to_numpy()
+        growths, frames = self._growths(None), np.sum([list(map(bool, each)) for each in self._profiles], axis=0)
+        lasting = growths.median()[growths.count() >= np.maximum(frames / 2, 3 * window)].to_numpy()
         passing = self._growths(usual).rolling(window, min_periods=window // 2 + 1).quantile(0.25) if usual else [0]
         row = {
             "arm_outline": _worst(outlines[0], window),
             "prop_outline": np.nanmin([1, *props]),
             "prop_outline_jump": _largest_step(outlines[1:], min(window, STEP_FRAMES)),
             "prop_colour_error": np.nanmax(colours, initial=0),
-            "prop_size_error": np.nanmax(np.abs(lasting), initial=0),
+            "prop_size_error": np.nanmax(np.maximum(lasting, -SHRINKING * lasting), initial=0),
             "prop_swelling": np.nanmax(np.asarray(passing), initial=0),
         }
         return row, set(np.flatnonzero(np.isfinite(colours).any(axis=0) & np.isfinite(props)).tolist())
@@ -95,13 +98,15 @@ def _along(points: Array, outwards: Array, offsets: Array) -> Array:
 
 
 def _outline(picture: Array, points: Array, outwards: Array) -> tuple[int, int]:
-    """How many points lie on an edge of the picture, and how many were tried."""
+    """How many points lie on an edge of the picture, and how many were tried. Black on black need show none."""
     if not len(points):
         return 0, 0
     colours = warped(picture, _along(points, outwards, np.arange(-SEARCH_PX, SEARCH_PX + 2)))
     steps = np.maximum.reduce(cv2.split(cv2.absdiff(colours[:, 1:], colours[:, :-1])))
     here = steps[:, SEARCH_PX - ON_PX : SEARCH_PX + ON_PX + 1].max(axis=1)
-    return int((here >= np.maximum(OUTSHONE * steps.max(axis=1), EDGE_LEVELS)).sum()), len(points)
+    met = here >= np.maximum(OUTSHONE * steps.max(axis=1), EDGE_LEVELS)
+    dark = colours[:, SEARCH_PX - 2 : SEARCH_PX + 4].max(axis=(1, 2)) < DARK_LEVELS
+    return int(met.sum()), int((met | ~dark).sum())
 
 
 def _colour_error(picture: Array, mask: Array, colours: Array) -> float:

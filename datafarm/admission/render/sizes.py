@@ -55,7 +55,8 @@ class Profiles:
         full = np.where(by_hue, hues, full)
         contrast = (full**2).sum(axis=2)
         usable &= contrast[:, -np.count_nonzero(ACROSS >= 0) :].min(axis=1) > HUE_LEVELS**2
-        if usable.sum() < LEAST_POINTS:
+        # On a pattern in the prop's own hue, the few clear points are those where a stripe adjoins it.
+        if usable.sum() < max(LEAST_POINTS, 0 if usual else 0.7 * len(usable)):
             return np.nan
         shares = np.clip((steps * full).sum(axis=2) / (contrast + 1), 0, 1)[usable]
         shares[:, 0], shares[:, -1] = 1, 0

@@ -49,16 +49,15 @@ def fit_tabletops(rig_folder: Path) -> None:
         key: _matted(looks.backdrops[key], masks[key], standing[key]) * sampled(extent, where[key]) for key in masks
     }
     shares |= {key: sampled(extent * open_ground, where[key]) for key in set(where) - set(masks)}
-    usual = {
-        key: np.median(looks.backdrops[key][_look_up(known, where[key]) & (share > 0.5)], axis=0) + 10
-        for key, share in shares.items()
-    }
+    samples = {key: looks.backdrops[key][_look_up(known, where[key]) & (shares[key] > 0.5)] for key in shares}
+    usual = {key: np.median(colours, axis=0) + 10 for key, colours in samples.items() if len(colours)}
+    overall: Array = np.mean(list(usual.values()), axis=0)
     white = np.clip(np.mean([np.quantile(looks.backdrops[key].max(axis=2), 0.99) for key in cameras]), 185, 240)
     tabletops = {}
     for key, share in shares.items():
-        balance = np.clip(usual[key] / np.mean(list(usual.values()), axis=0), 0.8, 1.2)
+        balance = np.clip(usual.get(key, overall) / overall, 0.8, 1.2)
         bare = spread(looks.backdrops[key], shrunk(share > 0.98, 1 + round(RIM * len(share) / 2)))
-        light = _lasting_light(bare, usual[key])
+        light = _lasting_light(bare, usual.get(key, overall))
         tabletops[key] = Tabletop(levels(255 * share), levels(bare), levels(white * balance * light[..., None]))
     save_tabletops(rig_folder, tabletops)
 

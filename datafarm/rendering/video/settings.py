@@ -13,7 +13,7 @@ class VideoSettings(Record):
     """Of a `WanVACEPipeline`: a Hub id or a folder."""
     pixels: int = Field(832 * 480, ge=64 * 64, le=1920 * 1088)
     """The area of the canvas that holds all cameras."""
-    frames: int = Field(81, ge=9, le=241)
+    frames: int = Field(81, ge=17, le=241)
     """The most in one chunk."""
     steps: int = Field(30, ge=1, le=200)
     guidance: float = Field(5.0, ge=1, le=20)
