@@ -8,6 +8,7 @@ WORK is an adapted workspace, whose contract gives the bounds. A run goes on fro
 import tempfile
 from collections import Counter
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import cyclopts
@@ -79,6 +80,7 @@ def judged(job: Job, folder: Path, another: Path, kinds: list[str]) -> pd.DataFr
         inspection(job, rollout, appearance),
         Episode(photo_of(job), rollout, appearance, folder, another),
     )
+    inspector.sights = cache(lambda key, sights=inspector.sights: list(sights(key)))  # the same for every fault
     truthful = {key: inspector.watch(key, file) for key, file in videos_in(job, folder).items()}
     tables = [inspector.table(truthful).assign(kind=GOOD)]
     for kind in kinds:

@@ -78,7 +78,9 @@ class Request(Hints):
     @classmethod
     def _any_names_none(cls, texts: tuple[str, ...]) -> tuple[str, ...]:
         """So that a command can undo those that were saved."""
-        return () if [text.lower() for text in texts] == ["any"] else texts
+        if "any" in map(str.lower, texts) and len(texts) > 1:
+            raise ValueError("`any` stands for all the built-in ones, and must stand alone")
+        return () if "any" in map(str.lower, texts) else texts
 
     @model_validator(mode="after")
     def _options_agree(self) -> Self:
@@ -168,7 +170,9 @@ def anchored(options: Options, folder: Path) -> Options:
         if isinstance(value := options.get(key), str | Path) and str(value) and (key, value) != ("recipe", AGENT):
             options[key] = _anchored(value, folder, always=key == "out")
     if isinstance(video := options.get("video"), dict) and isinstance(value := video.get("checkpoint"), str | Path):
-        options["video"] = video | {"checkpoint": _anchored(value, folder) if str(value) else ""}
+        options["video"] = video | {
+            "checkpoint": _anchored(value, folder, str(value).startswith((".", "~"))) if str(value) else ""
+        }
     if isinstance(texts := options.get("appearance"), str | Path | list | tuple):
         options["appearance"] = [
             _with_picture(t, folder) for t in (texts if isinstance(texts, list | tuple) else [texts])
@@ -183,7 +187,7 @@ def _anchored(value: str | Path, folder: Path, always: bool = False) -> str:
 
 
 def _with_picture(text: object, folder: Path) -> object:
-    file, words = split_picture(str(text).strip())
+    file, words = split_picture(str(text).strip() if isinstance(text, str | Path) else "")
     return ", ".join(filter(None, [_anchored(file, folder, always=True), words])) if file else text
 
 
@@ -206,5 +210,14 @@ def parse_request(options: Options) -> Request:
         if problem["type"] == "extra_forbidden" and len(problem["loc"]) == 1:
             keys = ", ".join(sorted([*Request.model_fields, "out"]))
             raise InputError(f"The request has an unknown key, {key}. The keys are {keys}.") from error
+        if problem["type"] == "extra_forbidden" and key.startswith("video."):
+            raise InputError(
+                f"The request has an unknown key, {key}. Those of video are {', '.join(VideoSettings.model_fields)}."
+            ) from error
+        if key.startswith("appearance") and problem["type"] in ("tuple_type", "string_type"):
+            raise InputError(
+                "The request's appearance must be a text, such as `blue felt, warm light`, or a list of texts. "
+                "Put a text with # in quotes."
+            ) from error
         what = f"The request's {key}" if key else "The request"
         raise InputError(f"{what} is wrong. {problem['msg'].removeprefix('Value error, ')}.") from error

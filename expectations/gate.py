@@ -104,15 +104,17 @@ def judge(name: str, suite: Suite, frame: pd.DataFrame) -> Verdict:
     if not results["rows"].success:
         fail(f"Fewer than {suite.min_rows} rows of measurements were taken", "rows")
     else:
-        absent = [column for column in columns if not results[f"present {column}"].success]
-        if absent:
-            fail(f"The measurement {absent[0]} is missing" + ", and others" * (len(absent) > 1), f"filled {absent[0]}")
-        for column in columns:
-            if column not in absent and not results[f"filled {column}"].success:
-                fail(f"The measurement {column} is missing", f"filled {column}")
         for index, rule in enumerate(suite.rules):
             if rule.column in numbers and not results[f"rule {index}"].success:
                 fail(rule.sentence, f"rule {index}", rule)
+        # What is wrong with a row usually leaves many of its measurements missing, so they make one reason, and last.
+        missing = [c for c in columns if not (results[f"present {c}"].success and results[f"filled {c}"].success)]
+        if missing:
+            fail(
+                f"The measurement {missing[0]} is missing" + ", and others" * (len(missing) > 1), f"filled {missing[0]}"
+            )
+        for column in missing:
+            failed_rows.update(results[f"filled {column}"].result.get("unexpected_index_list") or range(len(frame)))
     return Verdict(gate=name, reasons=tuple(reasons), causes=tuple(causes), failed_rows=tuple(sorted(failed_rows)))
 
 

@@ -37,6 +37,8 @@ def verify(root: Path, index: int, folder: Path | None, given: Options) -> Verif
         videos = {key: linked_video(workspace.dataset, key, seed) for key in job.rig.cameras}
         if folder is not None:
             videos = videos_in(job, folder)
+            if not folder.is_dir():
+                raise InputError(f"{folder} is not a folder. Give --videos the folder that holds each camera's video.")
             if absent := [file.name for file in videos.values() if not file.is_file()]:
                 raise InputError(f"{folder} lacks {' and '.join(absent)}. It needs a video for each camera.")
         appearance, rollout = store.outcome(seed).appearance, Rollout.load(store.path(seed) / ROLLOUT_FILE)

@@ -25,7 +25,10 @@ class Cover(Record):
 
     material: Material
     colours: tuple[Colour, ...] = ()
-    """The ground, then the stripes, veins or grain. The material has its own for any that is left out."""
+    """The ground, then the stripes, veins or grain. The material has its own for any that is left out.
+
+    Of a picture, those of its most extreme hues.
+    """
     picture: str = ""
     """The name of the user's picture in the workspace's `appearances/`."""
 
@@ -37,7 +40,7 @@ class Cover(Record):
     @property
     def palette(self) -> tuple[Colour, ...]:
         """A pattern has two colours."""
-        colours = self.colours or (GROUNDS[self.material],)
+        colours = self.colours or (GROUNDS.get(self.material, WHITE),)
         if self.material in ("striped", "checked") and len(colours) == 1:
             return colours[0], DARK if min(colours[0]) > 180 else WHITE
         return colours

@@ -58,7 +58,8 @@ class LookOptions:
     checkpoint: str | None = None
     """The video renderer's Wan VACE model: a Hub id or a folder (the 1.3B one by default)."""
     appearance: Annotated[list[str] | None, Parameter(consume_multiple=False, json_list=False)] = None
-    """A surface, a light or both, such as "blue felt, warm light", or a picture's file. Repeat it for several."""
+    """A surface, a light or both, such as "blue felt, warm light", or a picture's file. Give the option once for each.
+    They are saved for later runs, and `any` goes back to the built-in ones."""
     original_share: float | None = None
     """The share of episodes that keep the recording's look (0.5 by default). The others vary."""
     review: bool | None = None
@@ -181,7 +182,7 @@ def verify(
         str | None, Parameter(help="A folder with a CAMERA_KEY.mp4 for each camera, to judge instead.")
     ] = None,
     appearance: Annotated[
-        str | None, Parameter(help="What those were made to look like. By default, the episode.")
+        str | None, Parameter(help="The appearance that those videos have, if it is not the episode's.")
     ] = None,
     review: Annotated[bool | None, Parameter(help="Let the model look at them too.")] = None,
     agent: AgentOptions | None = None,

@@ -104,8 +104,10 @@ def _rejection_examples(store: Store) -> dict[str, list[tuple[Path, str]]]:
     """By the summary's causes: the evidence's folder in the workspace, and the reason."""
     examples = defaultdict(list)
     for seed in store.rejected_seeds():
-        verdict, path = store.outcome(seed, admitted=False).verdicts[-1], store.path(seed, admitted=False)
-        for cause, reason in zip(verdict.causes, verdict.reasons, strict=True):
+        outcome, path = store.outcome(seed, admitted=False), store.path(seed, admitted=False)
+        verdict = outcome.verdicts[-1]
+        for cause, said in zip(verdict.causes, verdict.reasons, strict=True):
+            reason = said if outcome.appearance.original else f"{said} Appearance: {outcome.appearance.text}."
             examples[f"{verdict.gate}: {cause}"].append((path.relative_to(path.parents[1]), reason))
     return {cause: found[:EXAMPLES_SHOWN] for cause, found in examples.items()}
 

@@ -5,18 +5,22 @@ import io
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 from PIL import Image, ImageOps
 from pydantic import Field
 
 from datafarm.appearance.mix import Mix
-from datafarm.appearance.record import Appearance, Cover
-from datafarm.appearance.words import GRAMMAR, UnknownWords, read_words, split_picture
+from datafarm.appearance.record import Appearance, Colour, Cover
+from datafarm.appearance.words import GRAMMAR, UnknownWords, as_colour, read_words, split_picture
 from datafarm.errors import InputError
 from datafarm.records import Record
 from datafarm.request import Request
 from datafarm.workspace.files import read_record, write_record, write_whole
 from datafarm.workspace.folder import Folder
 
+PICTURES = (
+    'Give one PNG, JPEG or WebP file, first in the text and with a comma before any light: "cloth.jpg, dim light".'
+)
 KNOWN_FILE = "known.json"
 LEAST_SIDE, KEPT_SIDE, MOST_PIXELS = 8, 2048, 80_000_000
 
@@ -63,20 +67,29 @@ class Wardrobe:
         except UnknownWords as error:
             if text in self._known or self._request.model:
                 return self._known.get(text)
-            raise InputError(f"{error}\n{GRAMMAR}\nOr give a picture's file, or name a --model to translate.") from None
+            raise InputError(f"{error}\n{GRAMMAR}\n{PICTURES}\nA --model can translate other words.") from None
 
     def _pictured(self, file: str, words: str) -> Appearance:
         light = read_words(words or "original")
         if light.cover:
             raise InputError(f"The picture {file} is the surface, so only a light may follow it, and not {words!r}.")
-        png = _as_png(Path(file))
+        picture = _opened(Path(file))
+        picture.save(buffer := io.BytesIO(), "png", compress_level=1)
+        png = buffer.getvalue()
         self._pictures[name := f"{hashlib.sha256(png).hexdigest()[:16]}.png"] = png
         # The text goes into the dataset, where the user's folders do not belong.
         text = ", ".join(filter(None, [Path(file).name, words]))
-        return light.but(text=text, cover=Cover(material="picture", picture=name))
+        return light.but(text=text, cover=Cover(material="picture", colours=_extreme_colours(picture), picture=name))
 
 
-def _as_png(file: Path) -> bytes:
+def _extreme_colours(picture: Image.Image) -> tuple[Colour, ...]:
+    """Those with the least and the most red, and blue, against their green."""
+    colours = np.array(picture.resize((256, 256))).reshape(-1, 3)
+    hues = (colours[:, [0, 2]] + 24.0) / (colours[:, [1]] + 24.0)
+    return tuple(map(as_colour, colours[[*hues.argmin(axis=0), *hues.argmax(axis=0)]]))
+
+
+def _opened(file: Path) -> Image.Image:
     """Upright, on white where it is transparent, and without its metadata."""
     try:
         with Image.open(file) as stored:
@@ -86,9 +99,8 @@ def _as_png(file: Path) -> bytes:
             picture = (upright.point(lambda level: level / 256) if upright.mode == "I;16" else upright).convert("RGBA")
     except (OSError, ValueError, Image.DecompressionBombError) as error:
         cause = getattr(error, "strerror", None) or error
-        raise InputError(f"The picture {file} cannot be used: {cause}. Give a PNG, JPEG or WebP file.") from None
+        raise InputError(f"The picture {file} cannot be used: {cause}. {PICTURES}") from None
     picture.thumbnail((KEPT_SIDE, KEPT_SIDE))
     flat = Image.new("RGB", picture.size, "white")
     flat.paste(picture, mask=picture)
-    flat.save(buffer := io.BytesIO(), "png", compress_level=1)
-    return buffer.getvalue()
+    return flat

@@ -9,8 +9,7 @@ import pytest
 
 from datafarm.admission.render.measure import Inspection
 from datafarm.admission.render.real import Recorded
-from datafarm.appearance.record import ORIGINAL
-from datafarm.appearance.words import read_words
+from datafarm.appearance.record import ORIGINAL, Appearance, Cover
 from datafarm.authoring.attempt import roll_out
 from datafarm.expectations.render import SUITE
 from datafarm.rendering.contract import AGREEMENTS, ERRORS, Contract
@@ -118,8 +117,11 @@ def test_truthful_videos_pass_and_each_planted_fault_breaks_its_own_rule(bench, 
     assert not unbroken
 
 
-def test_a_thing_that_lies_on_a_cloth_all_along_is_caught(bench):
-    inspection = Inspection(RIG, bench.rollout, read_words("plain cloth"), Recorded())
+@pytest.mark.parametrize(
+    "cover", [Cover(material="plain"), Cover(material="picture", colours=(GREEN, (200, 200, 220)))]
+)
+def test_a_thing_that_lies_on_a_cloth_all_along_is_caught(bench, cover):
+    inspection = Inspection(RIG, bench.rollout, Appearance(text="", cover=cover), Recorded())
     clean, soiled = (
         bench.watch(FRONT, pictures, inspection).row["foreign_colour"]
         for pictures in (bench.good[FRONT], map(marked((250, 220, 0), 0.3, 0.62), bench.good[FRONT]))

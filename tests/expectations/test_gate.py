@@ -70,7 +70,7 @@ def test_every_failing_row_is_named():
     many = pd.DataFrame({"error_px": [9.0, 1.0] * 300, "seen": [True] * 599 + [None]})
     verdict = judge("test", SUITE, many)
     assert verdict.failed_rows == (*range(0, 600, 2), 599)
-    assert "297 more" in verdict.reasons[1]
+    assert "297 more" in verdict.reasons[0]
     assert judge("test", SUITE, frame().drop(columns="seen")).failed_rows == (0, 1)
 
 

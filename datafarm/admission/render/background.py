@@ -8,7 +8,17 @@ import numba
 import numpy as np
 
 from datafarm.admission.render.ground import Ground
-from datafarm.admission.render.tones import LEAST_PX, SHADOW_HUE, grown, offset, surprise, warped, worst_patch
+from datafarm.admission.render.tones import (
+    AXES,
+    BLACK_LEVELS,
+    LEAST_PX,
+    SHADOW_HUE,
+    grown,
+    offset,
+    surprise,
+    warped,
+    worst_patch,
+)
 from datafarm.admission.render.truth import Sight
 from datafarm.geometry.camera import Camera
 from datafarm.records import Array
@@ -81,11 +91,17 @@ def disagreement(plan: Patchy, others: Sequence[Patchy]) -> float:
     return max((worst_patch(plan.against(other, APART_CELLS, BALANCE))[0] for other in others), default=0.0)
 
 
-def foreign_colour(cover: Patchy) -> float:
-    """The worst patch of a cover in a hue that lies outside the range of most of it."""
+def foreign_colour(cover: Patchy, colours: Array | None) -> float:
+    """The worst patch of a cover in a hue outside the range of these colours, or without them, of most of it."""
     if cover.known.sum() < LEAST_PX:
         return 0.0
     low, high = np.quantile(cover.tones[cover.known], [0.1, 0.9], axis=0).astype(np.float32)
+    if colours is not None:
+        hues = np.log(colours.clip(0, 255) + BLACK_LEVELS) @ AXES[1:].T
+        low[1:], high[1:] = (
+            np.minimum(low[1:], hues.min(axis=0) - BALANCE),
+            np.maximum(high[1:], hues.max(axis=0) + BALANCE),
+        )
     beyond = np.maximum(np.maximum(cover.tones - high, low - cover.tones), 0) * cover.known[..., None]
     hue = np.maximum(beyond[..., 1], beyond[..., 2]) - SHADOW_HUE * beyond[..., 0]
     return float(worst_patch(np.maximum(hue, 0))[0])

@@ -93,7 +93,10 @@ class Inspection:
                 row |= real.likeness(usual)
                 plan = without_leftovers(plan, real.unchanged(usual).at(where))
                 cover = Patchy(usual.tones, usual.known & real.covered)
-        row["foreign_colour"] = foreign_colour(cover) if self._appearance.cover and self._appearance.cover.even else 0
+        row["foreign_colour"] = 0
+        if asked := self._appearance.cover:
+            palette = None if asked.even else np.multiply(asked.palette, self._appearance.tint)
+            row["foreign_colour"] = foreign_colour(cover, palette)
         return Watched(row, props, plan)
 
     def _camera(self, key: str) -> Camera:

@@ -55,6 +55,9 @@ class Profiles:
         full = np.where(by_hue, hues, full)
         contrast = (full**2).sum(axis=2)
         usable &= contrast[:, -np.count_nonzero(ACROSS >= 0) :].min(axis=1) > HUE_LEVELS**2
+        # A pattern as fine as the edge's blur, and about as strong as the edge, is not known well enough to take away.
+        near = np.broadcast_to(behind, colours.shape)[:, np.abs(ACROSS - 1) <= 2]
+        usable &= (np.ptp(near, axis=1) ** 2).sum(axis=1) < contrast.mean(axis=1)
         # On a pattern in the prop's own hue, the few clear points are those where a stripe adjoins it.
         if usable.sum() < max(LEAST_POINTS, 0 if usual else 0.7 * len(usable)):
             return np.nan
