@@ -26,7 +26,7 @@ AGENT = "agent"
 """As a recipe's name: one that the model writes."""
 MAX_EPISODES, MAX_APPEARANCES = 100_000, 100
 MAX_REQUEST_BYTES = 100_000
-PATH_KEYS = ("calibration", "out", "recipe")
+PATH_KEYS = ("calibration", "out", "recipe", "motor_calibration")
 
 type Renderer = Literal["photo", "video", "sim"]
 type Options = dict[str, Any]
@@ -168,7 +168,7 @@ def anchored(options: Options, folder: Path) -> Options:
     options = dict(options)
     for key in PATH_KEYS:
         if isinstance(value := options.get(key), str | Path) and str(value) and (key, value) != ("recipe", AGENT):
-            options[key] = _anchored(value, folder, always=key == "out")
+            options[key] = _anchored(value, folder, always=key in ("out", "motor_calibration"))
     if isinstance(video := options.get("video"), dict) and isinstance(value := video.get("checkpoint"), str | Path):
         options["video"] = video | {
             "checkpoint": _anchored(value, folder, str(value).startswith((".", "~"))) if str(value) else ""

@@ -4,7 +4,7 @@ from datafarm.expectations.suite import Rule, Suite
 
 MEND = (
     "Check that the video and the joint values are of the same episode and robot, and that the camera stood still "
-    "with the arm in plain view."
+    "with the arm in plain view. To farm without a camera, list the others under `cameras` in a request.yaml."
 )
 
 SUITE = Suite(

@@ -15,6 +15,7 @@ from datafarm.errors import GateRefusal, InputError
 from datafarm.flows.machinery import machinery
 from datafarm.grounding.values import readings
 from datafarm.progress import Progress, Step
+from datafarm.recording.cameras import with_live_cameras
 from datafarm.recording.episode import Recording
 from datafarm.rendering.video.hardware import devices
 from datafarm.reporting.summary import Summary, summarize
@@ -216,8 +217,11 @@ class Command:
         assert recording is not None, "a source that is new has been read"
         self.progress(Step("Checking the recording"))
         robot = load_robot(self.request.robot or recording.robot_type)
+        recording = with_live_cameras(recording, self.request.cameras)
         measurements = measure_recording(recording, robot.description)
-        readings(robot, recording, self.request.units)  # refuses values that fit none of the robot's units
+        readings(
+            robot, recording, self.request.units, self.request.motor_calibration
+        )  # refuses values that fit none of the robot's units
         from datafarm.expectations.gate import Gates
 
         Gates(self.workspace.expectations_file)("recording", measurements).require()

@@ -10,6 +10,8 @@ import pandas as pd
 from datafarm.admission.verdict import Gate
 from datafarm.dataset.layout import Layout
 from datafarm.errors import InputError
+from datafarm.recording.cameras import with_live_cameras
+from datafarm.recording.episode import Recording
 from datafarm.recording.reader import read_recording
 from datafarm.request import Request
 from datafarm.workspace.generations import build_generation
@@ -32,13 +34,13 @@ def load_simulation() -> None:
 def ground_rig(request: Request, folder: Path, gate: Gate, progress: Callable[[str], None]) -> None:
     from datafarm.grounding.ground import ground
 
-    ground(read_recording(request.calibration, request.episode), request.hints, folder, gate, progress)
+    ground(_farmed_part(request), request.hints, folder, gate, progress)
 
 
 def find_cameras(request: Request, folder: Path, gate: Gate) -> None:
     from datafarm.grounding.ground import known_cameras
 
-    known_cameras(read_recording(request.calibration, request.episode), request.hints, folder, gate, lambda step: None)
+    known_cameras(_farmed_part(request), request.hints, folder, gate, lambda step: None)
 
 
 def fit_rig_looks(request: Request, folder: Path) -> None:
@@ -80,3 +82,7 @@ def assemble(job: "Job", seeds: Sequence[int]) -> tuple[Path, pd.DataFrame]:
     episodes = [Store(job.folder).episode(seed, job.hashes) for seed in seeds]
     candidate = build_generation(job.folder, layout, job.hashes, episodes)
     return candidate, measure_dataset(candidate, layout, episodes, pd.read_csv(file) if file.exists() else None)
+
+
+def _farmed_part(request: Request) -> Recording:
+    return with_live_cameras(read_recording(request.calibration, request.episode), request.cameras)

@@ -1,4 +1,4 @@
-robot_types: [so_follower, so101_follower, so100_follower, so100]
+robot_types: [so_follower, so101_follower, so100_follower, so100, so101_bimanual, bi_so_follower, bi_so100_follower, bi_so101_follower]
 model: {distribution: so101-nexus, file: so101_nexus/assets/SO101_menagerie/so101.xml}
 arm_joints: [shoulder_pan, shoulder_lift, elbow_flex, wrist_flex, wrist_roll]
 gripper:
@@ -14,7 +14,7 @@ reach_m: 0.47
 zero_error_deg: 3
 quarter_turn_joints: [wrist_roll]
 units:
-  # In both, the gripper runs over -10..100 degrees.
+  # In these two, the gripper runs over -10..100 degrees.
   degrees:
     scale: [0.01745329, 0.01745329, 0.01745329, 0.01745329, 0.01745329, 0.01919862]
     offset: [0, 0, 0, 0, 0, -0.17453293]
@@ -24,3 +24,19 @@ units:
     largest: 100
     offset: [0, 0, 0, 0, 0, -0.17453293]
     gripper_range: [0, 100]
+  radians:  # the model's own, as simulators record them
+    scale: [1, 1, 1, 1, 1, 1]
+    offset: [0, 0, 0, 0, 0, 0]
+    largest: 6.3
+    gripper_range: [-0.17453293, 1.74532925]
+  old_degrees:  # LeRobot's first calibration: lift = 90 - value, and elbow = value - 90
+    scale: [0.01745329, -0.01745329, 0.01745329, 0.01745329, 0.01745329, 0.01919862]
+    offset: [0, 1.57079633, -1.57079633, 0, 0, -0.17453293]
+    gripper_range: [0, 100]
+    prefix: main_
+  ticks:  # of the Feetech motors
+    scale: [0.00153436, 0.00153436, 0.00153436, 0.00153436, 0.00153436, 0.00153436]
+    offset: [0, 0, 0, 0, 0, 0]
+    largest: 4095
+    gripper_range: [0, 4095]
+    calibrated: true

@@ -2,12 +2,13 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-import av
 import numpy as np
 import pandas as pd
 
 from datafarm.errors import InputError
-from datafarm.recording.episode import ACTION, STATE, Clip, Recording, undecodable
+from datafarm.recording.clips import Clip
+from datafarm.recording.columns import columns
+from datafarm.recording.episode import ACTION, STATE, Recording
 from datafarm.robots.description import Description
 
 SAMPLES_ACROSS = 80
@@ -25,36 +26,20 @@ def measure_recording(recording: Recording, robot: Description) -> pd.DataFrame:
 
 def _arm_travel_deg(recording: Recording, robot: Description) -> float:
     """The range of the arm joint that moves most, in whichever of the robot's units makes it largest."""
-    joints = len(robot.arm_joints) + 1
-    for key, values in ((STATE, recording.state), (ACTION, recording.action)):
-        if values.shape[1] != joints:
-            raise InputError(
-                f"The recording's {key} has {values.shape[1]} values, and {robot.name} has {joints} joints with its "
-                "gripper. Record joint positions only, or name the right robot with --robot."
-            )
-    names = recording.features[STATE].get("names")
-    names = names if isinstance(names, list) and len(names) == joints else []
-    gripper = next((index for index, name in enumerate(names) if "gripper" in str(name).lower()), joints - 1)
+    gripper = columns(robot, STATE, recording.features[STATE])[-1]
+    columns(robot, ACTION, recording.features[ACTION])
     low, high = np.quantile(np.delete(recording.state, gripper, axis=1), [0.02, 0.98], axis=0)
-    scales = np.abs([units.scale[:-1] for units in robot.units.values()])
+    largest = np.abs(recording.state).max()
+    scales = np.abs([units.scale[:-1] for units in robot.units.values() if units.holds(largest)] or [(0.0,)])
     return float(np.degrees((high - low) * scales).max())
 
 
 def _video(clip: Clip, shape: list[int]) -> dict[str, float]:
     times, pictures, sizes = [], [], set()
-    try:
-        with av.open(str(clip.path)) as container:
-            container.seek(int(clip.start_s * av.time_base))
-            for frame in container.decode(video=0):
-                position = (frame.time - clip.start_s) * clip.fps
-                if position > clip.length - 0.5:
-                    break
-                if position > -0.5:
-                    times.append(position)
-                    sizes.add((frame.height, frame.width))
-                    pictures.append(frame.to_ndarray(format="gray", width=SAMPLES_ACROSS, height=SAMPLES_ACROSS))
-    except (av.FFmpegError, IndexError) as error:
-        raise undecodable(clip) from error
+    for row, frame in clip.timed():
+        times.append(row)
+        sizes.add((frame.height, frame.width))
+        pictures.append(frame.to_ndarray(format="gray", width=SAMPLES_ACROSS, height=SAMPLES_ACROSS))
     if not pictures:
         raise InputError(f"The video {clip.path} ends before the episode starts. Copy the dataset again.")
     grey = np.array(pictures)

@@ -39,7 +39,7 @@ Sentence = Annotated[
 @dataclass(kw_only=True)
 class RigOptions:
     calibration: str | None = None
-    """The recording: a LeRobot v3.0 dataset's folder or Hub id."""
+    """The recording: a LeRobot dataset's folder or Hub id."""
     out: str | None = None
     """The workspace: a new or empty folder, or one that DataFarm made."""
     episode: int | None = None

@@ -15,7 +15,7 @@ from datafarm.dataset.layout import Layout
 from datafarm.dataset.writer import write_dataset
 from datafarm.dataset.writer_v21 import write_v21
 from datafarm.errors import InputError
-from datafarm.grounding.values import readings
+from datafarm.grounding.values import within_limits
 from datafarm.progress import Progress, Step
 from datafarm.recording.episode import ACTION, STATE, Recording
 from datafarm.recording.reader import episode_numbers, read_recording
@@ -133,7 +133,8 @@ def _real_episode(recording: Recording, number: int, rig: Rig, folder: Path) -> 
     sizes = {key: next(clip.frames()).shape[1::-1] for key, clip in clips.items()}
     names = {key: recording.features[key].get("names") for key in (STATE, ACTION)}
     _check_alike(_form(rig), {"fps": recording.fps, "cameras": sizes, "value names": names}, what)
-    readings(load_robot(rig.robot), recording, rig.units)  # refuses values that these units cannot hold
+    if not within_limits(load_robot(rig.robot), rig.state_map.to_joints(recording.state)):
+        raise InputError(f"{what} has joint values that the robot cannot reach in the workspace's units, {rig.units}.")
     pictures = zip(*(clip.frames() for clip in clips.values()), strict=False)
     encode((dict(zip(clips, each, strict=True)) for each in pictures), rig.fps, folder)
     save_rows(folder, recording.state, recording.action, clips)

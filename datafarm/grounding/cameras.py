@@ -19,7 +19,7 @@ from datafarm.grounding.solver import Term, Values
 from datafarm.grounding.tracks import Tracks, track_term
 from datafarm.grounding.view import View
 from datafarm.grounding.wrist_camera import WristFit
-from datafarm.recording.episode import Clip
+from datafarm.recording.clips import Clip
 from datafarm.records import Array
 
 FRAMES = 20

@@ -7,7 +7,7 @@ from itertools import islice
 import cv2
 import numpy as np
 
-from datafarm.recording.episode import Clip
+from datafarm.recording.clips import Clip
 from datafarm.records import Array
 
 MAX_FPS, MAX_FRAMES, MAX_SIDE_PX = 15, 400, 640

@@ -66,7 +66,7 @@ def known_cameras(
     recording: Recording, hints: Hints, folder: Path, gate: Gate, progress: Progress, needs_things: bool = False
 ) -> Cameras:
     """Those that `folder` holds. If it holds none, they are found and kept there."""
-    arms = readings(load_robot(hints.robot or recording.robot_type), recording, hints.units)
+    arms = readings(load_robot(hints.robot or recording.robot_type), recording, hints.units, hints.motor_calibration)
     fit_lag(arms[0], recording)
     if needs_things and not (_holds(arms[0]) or hints.things or hints.object.at):
         raise InputError(

@@ -66,6 +66,10 @@ class Hints(Record):
 
     robot: str | None = None
     units: str | None = None
+    motor_calibration: str | None = Field(None, min_length=1)
+    """LeRobot's calibration file of the arm."""
+    cameras: tuple[str, ...] | None = Field(None, min_length=1)
+    """Those to farm. By default, all that show anything."""
     object: ThingHint = ThingHint()
     goal: ThingHint = ThingHint()
     surface_height_m: float | None = None

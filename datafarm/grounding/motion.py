@@ -6,7 +6,7 @@ from datafarm.errors import InputError
 from datafarm.grounding.arm import Arm
 from datafarm.grounding.holds import Hold, holding
 from datafarm.grounding.solver import Values
-from datafarm.grounding.values import columns
+from datafarm.recording.columns import columns
 from datafarm.recording.episode import ACTION, Recording
 from datafarm.records import FITTED, MEASURED, Array
 from datafarm.rig import Motion
@@ -21,7 +21,7 @@ PLAY_RAD, LARGEST_OFFSET_RAD = 0.04, 0.6
 
 def fit_lag(arm: Arm, recording: Recording) -> tuple[float, Array]:
     """The seconds by which the state trails the action, and what is then left of action less state, (rows, joints)."""
-    order = columns(arm.robot, ACTION, recording.features[ACTION])
+    order = columns(arm.robot.description, ACTION, recording.features[ACTION])
     state, action = arm.nominal.to_joints(recording.state), arm.nominal.but(columns=order).to_joints(recording.action)
     times = np.arange(len(state)) / recording.fps
 
@@ -70,7 +70,7 @@ def measure_motion(arm: Arm, values: Values, recording: Recording, holds: list[H
         squeeze=max(closing * (np.median(lead[held, -1]) - offset[-1]), 0) if holds else 0,
         labels={name: MEASURED for name in Motion.model_fields if name != "labels"} | {"lag_s": FITTED},
     )
-    order = columns(arm.robot, ACTION, recording.features[ACTION])
+    order = columns(arm.robot.description, ACTION, recording.features[ACTION])
     return motion, state_map.shifted(-offset).but(columns=order)
 
 

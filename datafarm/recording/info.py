@@ -10,6 +10,7 @@ from datafarm.errors import InputError
 from datafarm.recording.episode import ACTION, STATE
 
 VERSION = "v3.0"
+VERSIONS = ("v2.0", "v2.1", VERSION)
 BOOKKEEPING = ("timestamp", "frame_index", "episode_index", "index", "task_index")
 MAX_INFO_BYTES = 16 << 20
 MAX_CAMERAS = 8
@@ -23,6 +24,8 @@ class Feature(BaseModel, extra="allow"):
 
 
 class Info(BaseModel):
+    codebase_version: str
+    chunks_size: int | None = Field(None, ge=1)
     fps: float = Field(ge=1, le=240)
     robot_type: str | None = None
     data_path: str
@@ -30,14 +33,35 @@ class Info(BaseModel):
     features: dict[str, Feature]
 
     @property
+    def one_file_each(self) -> bool:
+        """Whether each episode has files of its own, as before v3.0."""
+        return self.codebase_version.strip().lower() != VERSION
+
+    @property
     def cameras(self) -> list[str]:
-        """The colour videos. Depth videos are left out."""
+        """The colour videos and images. Depth is left out."""
 
         def is_depth(feature: Feature) -> bool:
-            details = (feature.model_extra or {}).get("info") or {}
-            return bool(details.get("is_depth_map") or details.get("video.is_depth_map"))
+            details = dict((feature.model_extra or {}).get("info") or {})
+            details |= (feature.model_extra or {}).get("video_info") or {}
+            grey = feature.dtype == "image" and 3 not in feature.shape
+            return bool(details.get("is_depth_map") or details.get("video.is_depth_map") or grey)
 
-        return [key for key, feature in self.features.items() if feature.dtype == "video" and not is_depth(feature)]
+        return [
+            key
+            for key, feature in self.features.items()
+            if feature.dtype in ("video", "image") and not is_depth(feature)
+        ]
+
+
+def names_of(names: Any) -> list[str]:
+    """In lower case, from a feature's list, or from lists under headings such as `motors`."""
+    if isinstance(names, dict):
+        groups = list(names.values())
+        names = sorted(names, key=names.__getitem__) if all(isinstance(each, int) for each in groups) else groups
+    if not isinstance(names, list):
+        return []
+    return [str(name).lower() for each in names for name in (each if isinstance(each, list) else [each])]
 
 
 def read_info(path: Path) -> Info:
@@ -48,11 +72,10 @@ def read_info(path: Path) -> Info:
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON ({error}). Mend it, or copy the dataset again.") from error
     version = content.get("codebase_version") if isinstance(content, dict) else None
-    if str(version).strip().lower() != VERSION:
+    if str(version).strip().lower() not in VERSIONS:
         raise InputError(
-            f"The recording's LeRobot format is {version or 'not stated'}, and DataFarm reads {VERSION}. "
-            "Convert a copy with LeRobot's convert_dataset_v21_to_v30 "
-            "(it replaces the folder; pass --push-to-hub=false)."
+            f"The recording's LeRobot format is {version or 'not stated'}, and DataFarm reads {', '.join(VERSIONS)}. "
+            "Record again with a current LeRobot."
         )
     try:
         info = Info.model_validate(content)
@@ -66,14 +89,20 @@ def read_info(path: Path) -> Info:
 def _check_features(info: Info) -> None:
     for key in (STATE, ACTION):
         if key not in info.features or len(info.features[key].shape) != 1:
+            scalars = [
+                name for name, feature in info.features.items() if "joint" in name and feature.shape in ([], [1])
+            ]
+            instead = f", and its {scalars[0]} has one number where all joints belong" if scalars else ""
             raise InputError(
-                f"The recording has no feature {key} with a value for each joint (it has {', '.join(info.features)}). "
-                "Record joint positions with lerobot-record."
+                f"The recording has no feature {key} with a value for each joint{instead}. "
+                f"Its features are {', '.join(info.features)}. Record joint positions with lerobot-record."
             )
+        if {"x", "y", "z"} <= set(names_of(info.features[key].names)):
+            raise InputError(f"The recording's {key} is the end effector's pose. Record joint positions instead.")
         if (dtype := info.features[key].dtype) not in ("float32", "float64"):
             raise InputError(f"The recording's {key} is of type {dtype}. Record joint positions as float32.")
-    if not info.cameras or not info.video_path:
-        raise InputError("The recording has no videos. Record with cameras, and keep --dataset.video=true.")
+    if not info.cameras:
+        raise InputError("The recording has no videos or images in colour. Record with cameras.")
     if len(info.cameras) > MAX_CAMERAS:
         raise InputError(f"The recording has {len(info.cameras)} cameras; the limit is {MAX_CAMERAS}. Remove some.")
     for key in info.cameras:

@@ -1,16 +1,16 @@
-"""Reads one episode of a LeRobot v3.0 dataset, without LeRobot's loader, which can write to the dataset's folder."""
+"""Reads one episode of a LeRobot dataset, without LeRobot's loader, which can write to the dataset's folder."""
 
-from pathlib import Path
-from typing import Any
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from datafarm.errors import InputError
-from datafarm.recording.episode import ACTION, STATE, Clip, Recording
+from datafarm.recording import index
+from datafarm.recording.clips import Clip, ImageClip, VideoClip
+from datafarm.recording.episode import ACTION, STATE, Recording
 from datafarm.recording.info import BOOKKEEPING, Info, read_info
-from datafarm.recording.source import INFO_FILE, Folder, HubRepository, open_source
+from datafarm.recording.source import INFO_FILE, Files, open_source
 from datafarm.records import Array
 
 MAX_DURATION_S = 600
@@ -21,79 +21,50 @@ def read_recording(source: str, episode: int = 0) -> Recording:
     """Episode number `episode` of the dataset in the folder, or with the Hub id, `source`."""
     files = open_source(source)
     info = read_info(files.file(INFO_FILE))
-    entry = _episode_entry(files, episode)
-    try:
-        length = int(entry["length"])
-        _check_size(info, length)
-        data_name = info.data_path.format(**_file_indices(entry, "data"))
-        videos = {
-            key: (
-                str(info.video_path).format(video_key=key, **_file_indices(entry, f"videos/{key}")),
-                float(entry[f"videos/{key}/from_timestamp"]),
-            )
-            for key in info.cameras
-        }
-    except (LookupError, TypeError, ValueError) as error:
-        raise InputError(
-            f"The recording's meta/ does not say where episode {episode}'s files are ({error}). "
-            "Write the dataset with LeRobot."
-        ) from error
-
-    data_file = files.file(data_name)
-    rows = _table(data_file, [STATE, ACTION, "frame_index"], episode).sort_by("frame_index")
+    entry = index.entry_of(files, info, episode)
+    _check_size(info, length := entry.length)
+    data_file, stills = files.file(entry.data), [key for key in info.cameras if key not in entry.videos]
+    rows = index.table(data_file, [STATE, ACTION, "frame_index", *stills], episode).sort_by("frame_index")
     if rows["frame_index"].to_pylist() != list(range(length)):
         raise InputError(
             f"{data_file} holds {len(rows)} rows of episode {episode}, not frames 0 to {length - 1} once each. "
             "Copy the dataset again, or choose another --episode."
         )
+    clips: dict[str, Clip] = {
+        key: VideoClip(files.file(entry.videos[key][0]), entry.videos[key][1], length, info.fps)
+        if key in entry.videos
+        else ImageClip(data_file, _images(files, data_file, rows, key), info.fps)
+        for key in info.cameras
+    }
     kept = [key for key in info.features if key in (STATE, ACTION, *info.cameras)]
     return Recording(
         robot_type=info.robot_type,
         fps=info.fps,
-        task=str(next(iter(entry.get("tasks") or []), "")).strip(),
-        features={key: info.features[key].model_dump() for key in kept},
+        task=entry.task,
+        # Farmed pictures are always video.
+        features={key: info.features[key].model_dump() | ({"dtype": "video"} if key in stills else {}) for key in kept},
         left_out=tuple(key for key in info.features if key not in (*kept, *BOOKKEEPING)),
         state=_values(rows, STATE, info),
         action=_values(rows, ACTION, info),
-        clips={key: Clip(files.file(name), start_s, length, info.fps) for key, (name, start_s) in videos.items()},
+        clips=clips,
     )
 
 
 def episode_numbers(source: str) -> list[int]:
     files = open_source(source)
-    read_info(files.file(INFO_FILE))
-    tables = (_table(files.file(name), ["episode_index"]) for name in files.episode_tables())
-    if not (numbers := sorted(number for table in tables for number in table["episode_index"].to_pylist())):
-        raise InputError(f"{source} lists no episodes in meta/episodes. Copy the dataset again.")
-    return numbers
+    return index.episode_numbers(files, read_info(files.file(INFO_FILE)))
 
 
-def _table(path: Path, columns: list[str] | None = None, episode: int | None = None) -> pa.Table:
-    try:
-        return pq.read_table(
-            path, columns=columns, filters=None if episode is None else [("episode_index", "=", episode)]
-        )
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(
-            f"{path} cannot be read ({str(error).splitlines()[0]}). Copy the dataset again; "
-            "if the recorder was interrupted, record again."
-        ) from error
-
-
-def _episode_entry(files: Folder | HubRepository, episode: int) -> dict[str, Any]:
-    found: list[int] = []
-    for name in files.episode_tables():
-        indices = _table(files.file(name), ["episode_index"])["episode_index"].to_pylist()
-        if episode in indices:
-            return dict(_table(files.file(name), episode=episode).to_pylist()[0])
-        found += indices
-    if not found:
-        raise InputError("The recording lists no episodes in meta/episodes. Copy the dataset again, or record again.")
-    raise InputError(f"The recording has no episode {episode}. Choose --episode from {min(found)} to {max(found)}.")
-
-
-def _file_indices(entry: dict[str, Any], prefix: str) -> dict[str, int]:
-    return {name: int(entry[f"{prefix}/{name}"]) for name in ("chunk_index", "file_index")}
+def _images(files: Files, data_file: Path, rows: pa.Table, key: str) -> tuple[bytes | Path, ...]:
+    """A row holds an image's bytes, or its path within the dataset."""
+    images: list[bytes | Path] = []
+    for row, cell in enumerate(rows[key].to_pylist()):
+        content, name = (cell.get("bytes"), cell.get("path")) if isinstance(cell, dict) else (None, None)
+        inside = name and not PurePosixPath(name).is_absolute() and ".." not in PurePosixPath(name).parts
+        if not (content or inside):
+            raise InputError(f"{data_file} holds no image of {key} in frame {row}, nor a path within the dataset.")
+        images.append(content or files.file(str(name)))
+    return tuple(images)
 
 
 def _check_size(info: Info, length: int) -> None:

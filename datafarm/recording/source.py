@@ -56,7 +56,10 @@ class HubRepository:
         )
 
 
-def open_source(source: str) -> Folder | HubRepository:
+type Files = Folder | HubRepository
+
+
+def open_source(source: str) -> Files:
     path = Path(source).expanduser()
     if (path / INFO_FILE).is_file():
         return Folder(path.resolve())

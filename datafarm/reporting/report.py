@@ -13,7 +13,7 @@ import numpy as np
 
 from datafarm.certification.certificate import upper_bound
 from datafarm.dataset.episode import video_file
-from datafarm.recording.episode import Clip
+from datafarm.recording.clips import VideoClip
 from datafarm.records import ASSETS, Array
 from datafarm.reporting.coverage import chart
 from datafarm.reporting.summary import summarize
@@ -72,7 +72,7 @@ def _strips(job: Job, camera: str, seeds: dict[int, int]) -> list[Strip]:
     for index, seed in list(seeds.items())[:STRIPS_SHOWN]:
         episode = Store(job.folder).episode(seed, job.hashes)
         times_s = np.round(np.array(MOMENTS) * (episode.length - 1)) / job.rig.fps
-        frames = (next(Clip(video_file(episode.folder, camera), at, 1, job.rig.fps).frames()) for at in times_s)
+        frames = (next(VideoClip(video_file(episode.folder, camera), at, 1, job.rig.fps).frames()) for at in times_s)
         strips.append(
             Strip(f"Farmed episode {index}: {episode.appearance}", False, [_uri(frame[..., ::-1]) for frame in frames])
         )

@@ -68,6 +68,13 @@ class Units(Record):
     largest: float | None = None
     """No value in these units is larger."""
     gripper_range: tuple[float, float]
+    calibrated: bool = False
+    """Whether these are ticks, whose zeros only the arm's calibration file gives."""
+    prefix: str = ""
+    """Unless they are asked for, they are tried only where the values' names start so."""
+
+    def holds(self, value: float) -> bool:
+        return self.largest is None or value <= 1.001 * self.largest
 
 
 class Description(Record):

@@ -38,7 +38,8 @@ class Source(Record):
 
     def sees_as(self, other: "Source | None") -> bool:
         """Whether the cameras that were found for one hold for the other."""
-        mine, theirs = (each and (each.recording_hash, each.hints.robot, each.hints.units) for each in (self, other))
+        keys = {"robot", "units", "motor_calibration", "cameras"}
+        mine, theirs = (each and (each.recording_hash, each.hints.model_dump(include=keys)) for each in (self, other))
         return mine == theirs
 
     def grounds_as(self, other: "Source | None") -> bool:

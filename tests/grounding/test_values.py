@@ -1,5 +1,6 @@
 """What grounding makes of a recording's numbers, before it looks at a picture."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,8 @@ from datafarm.errors import InputError
 from datafarm.grounding.holds import find_holds
 from datafarm.grounding.motion import fit_lag, measure_motion
 from datafarm.grounding.solver import Term, prior, solve
-from datafarm.grounding.values import columns, readings
+from datafarm.grounding.values import readings
+from datafarm.recording.columns import columns
 from datafarm.recording.episode import ACTION, STATE
 from datafarm.recording.reader import read_recording
 from datafarm.records import ASSETS
@@ -42,12 +44,50 @@ def test_columns_are_found_by_name_in_any_order(order):
 @pytest.mark.parametrize("spell", [lambda names: {"motors": names}, lambda names: [f"main_{name}" for name in names]])
 def test_names_are_read_as_other_recorders_spell_them(spell):
     feature = {"shape": [6], "names": spell(["gripper", *ROBOT.description.arm_joints])}
-    assert columns(ROBOT, STATE, feature) == (1, 2, 3, 4, 5, 0)
+    assert columns(ROBOT.description, STATE, feature) == (1, 2, 3, 4, 5, 0)
+
+
+@given(st.permutations(range(5)), st.sampled_from(["joint_{}.pos", "Motor {}", "arm1_j{}"]), st.integers(0, 1))
+def test_numbered_columns_are_taken_in_the_order_of_their_numbers(order, spelling, first):
+    feature = {"shape": [6], "names": ["Jaw", *(spelling.format(number + first) for number in order)]}
+    assert columns(ROBOT.description, STATE, feature) == (*(1 + order.index(number) for number in range(5)), 0)
+
+
+MOTORS = {
+    name: {"id": at + 1, "drive_mode": 0, "homing_offset": -900, "range_min": 300 + 40 * at, "range_max": 3700}
+    for at, name in enumerate(ROBOT.joint_names)
+}
+
+
+def as_recorded(units, degrees):
+    """LeRobot's conventions, from its motor bus and its notes on the old calibration."""
+    low, high = np.array([(motor["range_min"], motor["range_max"]) for motor in MOTORS.values()]).T
+    ticks = degrees * 4095 / 360 + np.append((low + high)[:5] / 2, low[5] + 10 * 4095 / 360)
+    if units == "old_degrees":
+        return degrees * [1, -1, 1, 1, 1, 1 / 1.1] + [0, 90, 90, 0, 0, 10 / 1.1]
+    normalized = (ticks - low) / (high - low) * [*[200] * 5, 100] - [*[100] * 5, 0]
+    return {"radians": np.radians(degrees), "ticks": ticks, "normalized": normalized}[units]
+
+
+@pytest.mark.parametrize("units", ["radians", "old_degrees", "ticks", "normalized"])
+def test_the_same_motion_in_other_units_is_among_the_readings(tmp_path, units):
+    usual = arm_of(DEMO).nominal.to_joints(DEMO.state)
+    (motors := tmp_path / "arm.json").write_text(json.dumps(MOTORS), encoding="utf-8-sig")
+    feature = DEMO.features[STATE] | {"names": [f"main_{name}" for name in ROBOT.joint_names]}
+    recording = replace(DEMO, state=as_recorded(units, np.degrees(usual)), features=DEMO.features | {STATE: feature})
+    arms = readings(ROBOT, recording, None, str(motors) if units in ("ticks", "normalized") else None)
+    errors = [np.abs(arm.nominal.to_joints(recording.state) - usual).max() for arm in arms if arm.units == units]
+    assert min(errors) < 1e-3 and (units not in ("radians", "ticks") or {arm.units for arm in arms} == {units})
+
+
+def test_ticks_without_their_calibration_are_refused():
+    with pytest.raises(InputError, match="motor_calibration"):
+        readings(ROBOT, replace(DEMO, state=DEMO.state * 11 + 2048), None)
 
 
 def test_values_that_fit_no_units_are_refused():
     with pytest.raises(InputError, match="--units"):
-        readings(ROBOT, replace(DEMO, state=DEMO.state * 11 + 2048), None)
+        readings(ROBOT, replace(DEMO, state=DEMO.state * 3), None)
 
 
 @given(st.integers(1, 12), st.floats(-8, 8))

@@ -71,13 +71,13 @@ UNREADABLE = {
     "There is no folder": shutil.rmtree,
     "not a LeRobot dataset": lambda root: (root / "meta/info.json").unlink(),
     "not valid JSON": lambda root: (root / "meta/info.json").write_text("{"),
-    "format is v2.1": lambda root: edit_info(root, lambda info: info.update(codebase_version="v2.1")),
+    "format is v1.6": lambda root: edit_info(root, lambda info: info.update(codebase_version="v1.6")),
     "fps": lambda root: edit_info(root, lambda info: info.update(fps=0)),
     "of type int64": lambda root: edit_info(root, lambda info: info["features"][STATE].update(dtype="int64")),
     "front.dtype": lambda root: edit_info(root, lambda info: info["features"][FRONT].update(dtype="Video ")),
     "no feature action": lambda root: edit_info(root, lambda info: info["features"].pop("action")),
     "Unknown robot 'ur5'": lambda root: edit_info(root, lambda info: info.update(robot_type="ur5")),
-    "panda_robotiq has 8 joints": lambda root: edit_info(root, lambda info: info.update(robot_type="panda_robotiq")),
+    "panda_robotiq has 8": lambda root: edit_info(root, lambda info: info.update(robot_type="panda_robotiq")),
     "no episode 1. Choose --episode from 5 to 6": lambda root: edit_table(root / EPISODES, episode_index=[5, 6]),
     "limit is 600 s": lambda root: edit_table(root / EPISODES, length=10**6),
     "at most 4096": lambda root: edit_info(root, lambda info: info["features"][FRONT].update(shape=[5000, 64, 3])),
@@ -121,14 +121,3 @@ def test_the_gate_refuses_a_useless_recording(root, gate, words):
 def test_real_recordings_pass(shared, gate, name, episode):
     recording = read_recording(str(shared / "recordings" / name), episode)
     assert gate("recording", measure_recording(recording, describe(recording.robot_type))).passed
-
-
-@pytest.mark.real
-def test_odd_recordings_are_refused_with_a_message(shared, tmp_path):
-    odd = shared / "odd-recordings"
-    for info in odd.glob("info-only/*.json"):
-        (tmp_path / info.stem / "meta").mkdir(parents=True)
-        shutil.copy(info, tmp_path / info.stem / "meta/info.json")
-    for folder in (odd / "so101-cloth-wrist", odd / "droid-scalar-joints", *tmp_path.iterdir()):
-        with pytest.raises(InputError, match=r"format is v2|no feature|no videos|lists no episodes"):
-            read_recording(str(folder))

@@ -1,0 +1,31 @@
+"""Which of a feature's values is which joint."""
+
+import re
+from typing import Any
+
+from datafarm.errors import InputError
+from datafarm.recording.info import names_of
+from datafarm.robots.description import Description
+
+
+def columns(robot: Description, key: str, feature: dict[str, Any]) -> tuple[int, ...]:
+    """Each joint's column, with the gripper last: by its name, or else by its number, or else in the model's order."""
+    wanted, count = [*robot.arm_joints, "gripper"], feature["shape"][0]
+    names = names_of(feature.get("names"))
+    names = [re.sub(r"[\W_]+", "", name) for name in names] if len(names) == count else []
+    if count != len(wanted):
+        cause = "If the recording is of another robot, name it with --robot."
+        if any(re.search("vel|effort|torque|current", name) for name in names):
+            cause = "Some are not positions. Record joint positions only."
+        elif count == 2 * len(wanted):
+            cause = "It is of two arms, and DataFarm farms one."
+        raise InputError(f"{key} has {count} values, but {robot.name} has {len(wanted)} ({', '.join(wanted)}). {cause}")
+    # Whether numbers count from 0 or from 1, only their order is used.
+    patterns = [r"gripper|jaw" if joint == "gripper" else re.sub(r"[\W_]+", "", joint) for joint in wanted]
+    found = [[at for at, name in enumerate(names) if re.search(pattern, name)] for pattern in patterns]
+    named = {joint: at[0] for joint, at in enumerate(found) if len(at) == 1 and not wanted[joint][-1].isdigit()}
+    rest = [column for column in range(count) if column not in named.values()]
+    numbers = {column: re.findall(r"\d+", names[column])[-1:] for column in rest if names}
+    if names and all(numbers.values()):
+        rest.sort(key=lambda column: int(numbers[column][0]))
+    return tuple(named[joint] if joint in named else rest.pop(0) for joint in range(count))
