@@ -10,10 +10,13 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.transform import Rotation
 
+from benchmarks.studio.demonstration import workspace_joints
 from benchmarks.studio.stage import Prop
 from benchmarks.studio.truth import Truth
+from benchmarks.studio.world import true_units
 from datafarm.errors import DataFarmError
 from datafarm.geometry.poses import inverse, transform
+from datafarm.records import Array
 from datafarm.rig import CAMERAS_FILE, Rig, Thing
 from datafarm.robots.robot import load_robot
 
@@ -34,7 +37,7 @@ def score(rig_folder: Path, truth_file: Path) -> pd.DataFrame:
 
 
 def worst_fingertip_mm(errors: pd.DataFrame) -> float:
-    """Over all frames and fixed cameras."""
+    """Over the recording, the workspace and all fixed cameras."""
     return float(errors.error[errors.measure == "fingertip_max_mm"].max())
 
 
@@ -42,17 +45,29 @@ def _camera_errors(rig: Rig, truth: Truth, key: str) -> list[Row]:
     true, fitted = truth.stage.cameras[key], rig.cameras.get(key)
     if fitted is None or fitted.mount != true.mount:
         return [(key, "fingertip_max_mm" if true.mount == "base" else "mount_mm", np.inf)]
-    rows = [(key, "focal_percent", 100 * np.abs(np.divide(fitted.focal_px, true.focal_px) - 1).max())]
+    rows = [
+        (key, "focal_percent", 100 * np.abs(np.divide(fitted.focal_px, true.focal_px) - 1).max()),
+        (key, "lag_frames", abs(fitted.lag_s - true.lag_s) * rig.fps),
+    ]
     if not fitted.fixed:
         turn = Rotation.from_rotvec(fitted.rotation).inv() * Rotation.from_rotvec(true.rotation)
         shift_mm = 1000 * math.dist(fitted.position, true.position)
         return [*rows, (key, "mount_mm", shift_mm), (key, "mount_deg", np.degrees(turn.magnitude()))]
-    # Compared in the camera's frame, because turning the base and the first joint's zero together changes no picture.
-    robot = load_robot(rig.robot)
-    believed = robot.fingertips(robot.link_poses(rig.state_map.to_joints(np.array(truth.states))))[:, 0]
-    seen = transform(inverse(true.mount_from_camera), np.array(truth.fingertip_m))
-    misses_mm = 1000 * np.linalg.norm(transform(inverse(fitted.mount_from_camera), believed) - seen, axis=1)
-    return [(key, "fingertip_mean_mm", misses_mm.mean()), (key, "fingertip_max_mm", misses_mm.max()), *rows]
+    robot, (scale, offset) = load_robot(rig.robot), true_units(truth.stage)
+
+    def tips(joints: Array) -> Array:
+        return robot.fingertips(robot.link_poses(joints))[:, 0]
+
+    def misses_mm(states: Array, true_tips: Array) -> Array:
+        # In the camera's frame, because turning the base and the first joint's zero together changes no picture.
+        believed = transform(inverse(fitted.mount_from_camera), tips(rig.state_map.to_joints(states)))
+        seen = transform(inverse(true.mount_from_camera), true_tips)
+        return np.asarray(1000 * np.linalg.norm(believed - seen, axis=1)[fitted.sees(seen)])
+
+    on_path = misses_mm(np.array(truth.states), np.array(truth.fingertip_m))
+    anywhere = misses_mm((workspace_joints() - offset) / scale, tips(workspace_joints()))
+    worst_mm = np.append(on_path, anywhere).max(initial=0) if len(anywhere) else np.inf
+    return [(key, "fingertip_median_mm", np.median(anywhere)), (key, "fingertip_max_mm", worst_mm), *rows]
 
 
 def _thing_errors(role: str, fitted: Thing | None, true: Prop) -> list[Row]:
@@ -84,7 +99,7 @@ def _ground(folder: Path) -> None:
 def main(*folders: Path, rig: Path | None = None) -> int:
     """Ground each FOLDER/recording into FOLDER/rig, and compare that with FOLDER/truth.json.
 
-    Exits with 1 if grounding refuses a recording, or misplaces the fingertip by over 15 mm in any frame.
+    Exits with 1 if grounding refuses a recording, or misplaces the fingertip anywhere by over 15 mm.
 
     Parameters
     ----------
@@ -94,7 +109,7 @@ def main(*folders: Path, rig: Path | None = None) -> int:
     if not folders or not all((folder / "truth.json").is_file() for folder in folders):
         print("Give folders that hold a truth.json, as `python -m benchmarks.studio` writes them.", file=sys.stderr)
         return 2
-    failed = False
+    failed, tables = False, []
     for folder in folders:
         try:
             if rig is None:
@@ -105,7 +120,10 @@ def main(*folders: Path, rig: Path | None = None) -> int:
             continue
         errors = score(rig or folder / "rig", folder / "truth.json")
         print(folder, errors.to_string(index=False, float_format="%.1f"), sep="\n")
+        tables.append(errors)
         failed |= worst_fingertip_mm(errors) > FINGERTIP_LIMIT_MM
+    if len(tables) > 1:
+        print(pd.concat(tables).groupby("measure").error.agg(["median", "max", "size"]).round(2).to_string())
     return int(failed)
 
 

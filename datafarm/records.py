@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy.typing as npt
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 ASSETS = Path(__file__).parent / "assets"
 
@@ -26,6 +26,9 @@ class Label(Record):
 
     source: Literal["measured", "fitted", "assumed", "unknown"]
     range: Vector2 | None = None
+    # Left out when there is none, because a rig's hash is that of its JSON.
+    deviation: tuple[float, ...] | None = Field(None, exclude_if=lambda value: value is None)
+    """Of a fitted quantity: the standard deviation of each of its numbers."""
 
     @model_validator(mode="after")
     def _guesses_have_ranges(self) -> Self:

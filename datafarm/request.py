@@ -21,12 +21,13 @@ from datafarm.errors import InputError
 from datafarm.grounding.hints import Hints
 from datafarm.records import Record
 from datafarm.rendering.video.settings import VideoSettings
+from datafarm.robots.catalogue import is_robot_file
 
 AGENT = "agent"
 """As a recipe's name: one that the model writes."""
 MAX_EPISODES, MAX_APPEARANCES = 100_000, 100
 MAX_REQUEST_BYTES = 100_000
-PATH_KEYS = ("calibration", "out", "recipe", "motor_calibration")
+PATH_KEYS = ("calibration", "out", "recipe", "motor_calibration", "rig")
 
 type Renderer = Literal["photo", "video", "sim"]
 type Options = dict[str, Any]
@@ -168,7 +169,9 @@ def anchored(options: Options, folder: Path) -> Options:
     options = dict(options)
     for key in PATH_KEYS:
         if isinstance(value := options.get(key), str | Path) and str(value) and (key, value) != ("recipe", AGENT):
-            options[key] = _anchored(value, folder, always=key in ("out", "motor_calibration"))
+            options[key] = _anchored(value, folder, always=key in ("out", "motor_calibration", "rig"))
+    if isinstance(robot := options.get("robot"), str | Path) and is_robot_file(str(robot)):
+        options["robot"] = _anchored(robot, folder, always=True)
     if isinstance(video := options.get("video"), dict) and isinstance(value := video.get("checkpoint"), str | Path):
         options["video"] = video | {
             "checkpoint": _anchored(value, folder, str(value).startswith((".", "~"))) if str(value) else ""

@@ -91,6 +91,8 @@ class Thing(Labelled):
     colour: tuple[int, int, int]
     plain: bool = False
     """Whether it is drawn in that colour alone, and not with the recording's pixels."""
+    patterned: bool = Field(False, exclude_if=lambda value: not value)
+    """Whether it was found by its motion, and so may have any colours."""
     colours_seen: dict[str, tuple[tuple[int, int, int], ...]] = Field(default_factory=dict)
     """By camera, since they differ in their balance, and from each side that it saw. `colour` is the closest view's."""
     mass_kg: float
@@ -101,9 +103,9 @@ class Thing(Labelled):
         return turned(self.position, self.yaw, self.pitch, self.roll)
 
     @property
-    def described(self) -> bool:
-        """Whether the request gave its place, which is then rougher than a fitted one."""
-        return self.labels.get("position") == MEASURED
+    def rough(self) -> bool:
+        """Whether its colours cannot be used to find it in a picture, as when the request gave its place."""
+        return self.patterned or self.labels.get("position") == MEASURED
 
     def at(self, base_from_thing: Array) -> Self:
         turn = dict(zip(("yaw", "pitch", "roll"), angles(base_from_thing), strict=True))
@@ -147,6 +149,7 @@ class Guess(Record):
 
 class Rig(Labelled):
     robot: str
+    """A built-in one's name, or the user's file and its digest."""
     robot_type: str | None
     """As the recording spells it."""
     units: str
@@ -171,6 +174,10 @@ class Rig(Labelled):
 
     def save(self, folder: Path) -> None:
         (folder / RIG_FILE).write_text(self.model_dump_json(indent=1), encoding="utf-8")
+
+    @property
+    def robot_name(self) -> str:
+        return Path(self.robot.rsplit("#", 1)[0]).stem
 
     def thing(self, role: Literal["object", "goal"]) -> Thing | None:
         return next((thing for thing in self.things if thing.role == role), None)

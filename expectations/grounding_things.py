@@ -7,7 +7,7 @@ SUITE = Suite(
     rules=(
         Rule(
             "mask_overlap",
-            "No box, cylinder, sphere or dish fits the thing in all views",
+            "No box, cylinder, rod, sphere or dish fits the thing in all views",
             low=0.7,
             mend="Record with it in plain view, or describe it under `things` in a request.yaml.",
         ),

@@ -35,7 +35,7 @@ RETRIALS = 5
 @flow
 def ground(work: Path, request: Request, source: Source) -> None:
     with stopping_on_error():
-        ground_rig(Workspace(work).draft, request, source)
+        ground_rig(Workspace(work).draft, request, source, needs_things=False)
 
 
 @flow

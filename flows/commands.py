@@ -21,13 +21,14 @@ from datafarm.rendering.video.hardware import devices
 from datafarm.reporting.summary import Summary, summarize
 from datafarm.reporting.tries import Tries
 from datafarm.request import AGENT, Options, Request, parse_request
-from datafarm.robots.description import describe
+from datafarm.robots.catalogue import choose_robot
 from datafarm.robots.robot import load_robot
 from datafarm.tasks import work
 from datafarm.tasks.session import session
 from datafarm.workspace.additions import Addition, end_keyless_addition
 from datafarm.workspace.agent_jobs import drop_if_unpaid, hand_over, open_job
 from datafarm.workspace.appearances import Wardrobe
+from datafarm.workspace.borrowing import borrow_rig
 from datafarm.workspace.drafting import displaces, drafting
 from datafarm.workspace.files import write_record
 from datafarm.workspace.folder import Folder, Plan, Source
@@ -46,6 +47,7 @@ def reach(goal: Goal, given: Options, progress: Progress, add: Addition | None =
         raise InputError("No workspace is named. Give a folder for the results with --out.")
     workspace = Workspace(Path(given["out"]))
     with workspace.held(), ExitStack() as stack:
+        given = borrow_rig(workspace, given)
         request = merged_request(workspace, given)
         command = Command(workspace, request, progress, stack, goal)
         source, recording = find_source(workspace, request, reread="calibration" in given)
@@ -98,7 +100,7 @@ class Command:
 
     def ground(self, source: Source, recording: Recording | None) -> Path | None:
         workspace = self.workspace
-        if source.grounds_as(workspace.source()):
+        if source.asks_as(workspace.source()):
             self._note_place(source)
             return None
         self._check(recording)
@@ -119,7 +121,7 @@ class Command:
         workspace, request = self.workspace, self.request
         grounded = source.grounds_as(workspace.source())
         if recording and not grounded:
-            describe(request.robot or recording.robot_type)  # an unknown robot is the first thing to hear of
+            choose_robot(request.robot, recording.robot_type)  # an unknown robot is the first thing to hear of
         own_task = recording.task if recording else workspace.rig().task
         plan, recipe = make_plan(workspace, request, own_task, source.things_key)
         if recipe is None:
@@ -162,8 +164,10 @@ class Command:
 
     def try_recipe(self, seeds: int) -> Tries:
         workspace, request, source = self.workspace, self.request, self.workspace.source()
-        if source is None or source.hints != request.hints:
-            raise InputError(f"{workspace.root} has no rig for its request.yaml. Run `datafarm ground` first.")
+        if source is None or not source.whole or source.hints != request.hints:
+            raise InputError(
+                f"{workspace.root} has no rig with things for its request.yaml. Run `datafarm ground` first."
+            )
         if not (request.recipe or workspace.recipe_folder.is_dir()):
             raise InputError(f"There is no recipe in {workspace.recipe_folder}. Write one there, or give --recipe.")
         earlier, rig = workspace.plan(), workspace.rig()
@@ -210,18 +214,19 @@ class Command:
 
     def _note_place(self, source: Source) -> None:
         """The same recording may now be kept somewhere else."""
-        if (kept := self.workspace.source()) and kept != (moved := source.but(looks_rig_hash=kept.looks_rig_hash)):
+        if (kept := self.workspace.source()) and kept != (
+            moved := source.but(looks_rig_hash=kept.looks_rig_hash, whole=kept.whole)
+        ):
             write_record(self.workspace.source_file, moved)
 
     def _check(self, recording: Recording | None) -> None:
         assert recording is not None, "a source that is new has been read"
         self.progress(Step("Checking the recording"))
-        robot = load_robot(self.request.robot or recording.robot_type)
+        robot = load_robot(choose_robot(self.request.robot, recording.robot_type))
         recording = with_live_cameras(recording, self.request.cameras)
         measurements = measure_recording(recording, robot.description)
-        readings(
-            robot, recording, self.request.units, self.request.motor_calibration
-        )  # refuses values that fit none of the robot's units
+        # This refuses values that fit none of the robot's units.
+        readings(robot, recording, self.request.units, self.request.motor_calibration)
         from datafarm.expectations.gate import Gates
 
         Gates(self.workspace.expectations_file)("recording", measurements).require()

@@ -22,7 +22,7 @@ TRIALS_LIMIT_S = 1800
 
 
 @task(**retried(1))
-def ground_rig(draft: Folder, request: Request, source: Source) -> None:
+def ground_rig(draft: Folder, request: Request, source: Source, needs_things: bool = True) -> None:
     if draft.source():
         return
     progress = session().progress
@@ -34,11 +34,12 @@ def ground_rig(draft: Folder, request: Request, source: Source) -> None:
         work.ground_rig,
         request,
         draft.rig_folder,
+        needs_things,
         limit_s=GROUNDING_LIMIT_S,
         gate=session().gate,
         progress=lambda note: progress(Step("Grounding", note=note)),
     )
-    write_record(draft.source_file, source.but(looks_rig_hash=None))
+    write_record(draft.source_file, source.but(looks_rig_hash=None, whole=bool(draft.rig().things)))
     progress(Step("Grounding", 1, 1))
 
 

@@ -31,10 +31,12 @@ def load_simulation() -> None:
     import_module("datafarm.authoring.attempt")
 
 
-def ground_rig(request: Request, folder: Path, gate: Gate, progress: Callable[[str], None]) -> None:
+def ground_rig(request: Request, folder: Path, needs_things: bool, gate: Gate, progress: Callable[[str], None]) -> None:
     from datafarm.grounding.ground import ground
 
-    ground(_farmed_part(request), request.hints, folder, gate, progress)
+    numbers = sorted(set(request.more_episodes) - {request.episode})
+    more = [read_recording(request.calibration, number) for number in numbers]
+    ground(_farmed_part(request), request.hints, folder, gate, progress, more, needs_things)
 
 
 def find_cameras(request: Request, folder: Path, gate: Gate) -> None:

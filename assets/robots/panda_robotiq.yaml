@@ -26,6 +26,7 @@ tool: {link: robotiq_base, position: [0, 0, 0.145], z_axis: [0, 0, 1], y_axis: [
 wrist_link: link7
 reach_m: 0.85
 zero_error_deg: 0.1
+gain_error: 0.0002
 units:
   radians:  # the gripper runs from 0 (open) to 1
     scale: [1, 1, 1, 1, 1, 1, 1, 0.8]

@@ -12,6 +12,7 @@ tool: {link: gripper, position: [0.0075, 0, -0.095], z_axis: [0, 0, -1], y_axis:
 wrist_link: gripper
 reach_m: 0.47
 zero_error_deg: 3
+gain_error: 0.025
 quarter_turn_joints: [wrist_roll]
 units:
   # In these two, the gripper runs over -10..100 degrees.

@@ -8,24 +8,26 @@ import drjit
 from rich.progress import Progress
 
 from benchmarks.studio.recording import record
-from benchmarks.studio.stage import STAGES, draw_stage
+from benchmarks.studio.stage import STAGES, draw_stage, rough_stage
 from datafarm.errors import DataFarmError, InputError
 
 
-def main(stage: str, folder: Path, *, threads: int = 2) -> None:
+def main(stage: str, folder: Path, *, threads: int = 2, rough: bool = False) -> None:
     """Record a demonstration in the studio, as FOLDER/recording and FOLDER/truth.json.
 
     Parameters
     ----------
     stage
         demo, 1, 2 or 3. Any other whole number is the seed of a new small stage.
+    rough
+        Take the number as the seed of a stage with joint gains, video lag, wandering exposure and perhaps a hand.
     """
-    if stage not in STAGES and not stage.isdecimal():
+    if (rough or stage not in STAGES) and not stage.isdecimal():
         raise InputError(f"Unknown stage {stage!r}. Give one of {', '.join(STAGES)}, or a whole number as a seed.")
     drjit.set_thread_count(threads)
     with Progress() as bar:
         frames = bar.add_task("Tracing")
-        chosen = STAGES.get(stage) or draw_stage(int(stage))
+        chosen = rough_stage(int(stage)) if rough else STAGES.get(stage) or draw_stage(int(stage))
         record(chosen, folder, lambda done, total: bar.update(frames, completed=done, total=total))
 
 

@@ -1,5 +1,8 @@
 """A stand-in for a person at the leader arm: picks up the object, sets it on or in the goal, and backs away."""
 
+from functools import cache
+from itertools import product
+
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 from scipy.optimize import least_squares
@@ -59,6 +62,16 @@ def demonstrate(stage: Stage) -> Array:
     path = PchipInterpolator([key[0] for key in keys], [(*arm, gripper) for _, arm, gripper in keys])(times)
     hertz, phases = rng.uniform(0.4, 2.0, (3, 6)), rng.uniform(0, 2 * np.pi, (3, 6))
     return np.asarray(path + TREMOR_RAD * np.sin(2 * np.pi * hertz * times[:, None, None] + phases).mean(axis=1))
+
+
+@cache
+def workspace_joints() -> Array:
+    """Poses all over the workspace, which no demonstration passes through."""
+    grip, joints = np.array([FIXED_FINGER_X_M, 0, GRIP_Z_M]), []
+    for reach, bearing, height in product((0.17, 0.24, 0.31), np.linspace(-0.9, 0.9, 5), (0.02, 0.08, 0.15)):
+        place = np.array([reach * np.cos(bearing), reach * np.sin(bearing), height])
+        joints += [[*_reach(grip, place, bearing + turn, 4 * height), LOOSE] for turn in (-0.7, 0.7)]
+    return np.array(joints)
 
 
 def _reach(grip: Array, place: Array, yaw: float, lean: float) -> Array:

@@ -98,6 +98,8 @@ def bodies(stage: Stage, model: mujoco.MjModel) -> dict[str, list[Part]]:
         solid = Solid(vertices, faces).moved(geom.pos, Rotation.from_quat(geom.quat, scalar_first=True).as_matrix())
         part = Part(solid, BLACK, 0.3) if mesh.name.startswith("sts3215") else Part(solid, stage.plastic, 0.18)
         found.setdefault(model.body(geom.bodyid[0]).name, []).append(part)
+    if stage.hand:
+        found["hand"] = list(_hand())
     for camera in stage.cameras.values():
         if camera.mount == WRIST_LINK:
             turn = camera.mount_from_camera[:3, :3]
@@ -105,6 +107,25 @@ def bodies(stage: Stage, model: mujoco.MjModel) -> dict[str, list[Part]]:
                 part._replace(solid=part.solid.moved(camera.position, turn)) for part in _wrist_camera()
             ]
     return found
+
+
+def hand_pose(stage: Stage, time_s: float) -> Array:
+    """It reaches in from the side opposite the front camera, and works beside the robot's base."""
+    side = -np.sign(next(iter(stage.cameras.values())).position[1])
+    sway = np.sin(time_s * np.array([1.9, 1.3, 2.6]) + stage.seed)
+    result = np.eye(4)
+    result[:3, :3] = Rotation.from_euler("z", side * (np.pi / 2 + 0.3 + 0.25 * sway[1])).as_matrix()
+    result[:3, 3] = np.array([-0.03, 0.21 * side, 0.12]) + sway * (0.06, 0.04, 0.05)
+    return result
+
+
+def _hand() -> Iterator[Part]:
+    """Its forearm runs along x."""
+    skin = (206, 156, 128)
+    yield Part(rounded_box((0.09, 0.08, 0.028), 0.013), skin, 0.5)
+    yield Part(cable(np.array([(0.03, 0, 0), (0.2, 0, 0.03), (0.6, 0, 0.15)]), 0.03), skin, 0.5)
+    for y in np.linspace(-0.03, 0.03, 4):
+        yield Part(cable(np.array([(-0.03, y, 0), (-0.08, 1.3 * y, 0), (-0.11, 1.4 * y, -0.03)]), 0.008), skin, 0.5)
 
 
 def _prop(prop: Prop) -> Part:

@@ -43,6 +43,10 @@ class Webcam(Record):
     """Exposure and white balance."""
     noise: float
     """The deviation at mid grey, in levels of 255."""
+    lag_s: float = 0
+    """By which its pictures trail the state."""
+    exposure_swing: float = 0
+    """The share by which its automatic exposure wanders each way."""
 
     @property
     def mount_from_camera(self) -> Array:
@@ -75,6 +79,8 @@ class Stage(Record):
     cameras: dict[str, Webcam]
     joint_offsets: tuple[float, ...]
     """True joints minus what the recorded values nominally mean."""
+    joint_gains: tuple[float, ...] = (0,) * 6
+    """The share by which each joint turns further than the recorded values say."""
     servo_time_constant_s: float
     friction: float
     table_height_m: float
@@ -85,6 +91,8 @@ class Stage(Record):
     mat: Colour | None
     wall: Colour
     lamps: tuple[Lamp, ...]
+    hand: bool = False
+    """Whether a person's hand moves about behind the robot."""
 
     @property
     def surface_height_m(self) -> float:
@@ -186,6 +194,29 @@ def draw_stage(
         mat=pick(MATS) if mat else None,
         wall=pick(WALLS),
         lamps=lamps,
+    )
+
+
+def rough_stage(seed: int) -> Stage:
+    """Any task, with the faults of a real rig: joint gains, video lag, wandering exposure, and often a hand in view."""
+    rng = np.random.default_rng([seed, 0xFA17])
+    first, second = map(str, rng.permutation(list(PAINTS)[:4])[:2])
+    stage = draw_stage(
+        seed,
+        goal=("block", "bowl", "plate")[rng.integers(3)],
+        paints=(first, second),
+        mat=bool(rng.random() < 0.6),
+        riser_m=0.018 * (rng.random() < 0.3),
+        fixed=("front", "side")[: 1 + (rng.random() < 0.3)],
+        units=("degrees", "normalized")[rng.integers(2)],
+    )
+    return stage.but(
+        joint_gains=(*rng.uniform(-0.03, 0.03, 5), 0),
+        cameras={
+            key: camera.but(lag_s=rng.uniform(0, 2) / stage.fps, exposure_swing=rng.uniform(0, 0.25))
+            for key, camera in stage.cameras.items()
+        },
+        hand=bool(rng.random() < 0.5),
     )
 
 

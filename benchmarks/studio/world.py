@@ -1,5 +1,6 @@
 """The studio's physics, behind the interface of a real robot: values in, values and pictures out."""
 
+from collections import deque
 from functools import cached_property
 from itertools import pairwise
 
@@ -22,7 +23,7 @@ DISH_STAVES = 16
 
 
 class World:
-    """States and actions are in the recording's units, and carry the stage's zero offsets."""
+    """States and actions are in the recording's units, and carry the stage's zero offsets and gains."""
 
     def __init__(self, stage: Stage, joints: Array) -> None:
         """The arm starts still, at these true joints."""
@@ -31,11 +32,11 @@ class World:
         self.model = _build(self.robot.spec(), stage)
         self.data = mujoco.MjData(self.model)
         self.frame = 0
-        units = self.robot.description.units[stage.units]
-        self._scale, self._offset = np.array(units.scale), np.add(units.offset, stage.joint_offsets)
+        self._scale, self._offset = true_units(stage)
         self.data.qpos[:6] = self.data.ctrl[:] = joints
         mujoco.mj_step(self.model, self.data, STEPS_PER_S // 2)
         mujoco.mj_forward(self.model, self.data)
+        self._past = deque([self.data.qpos.copy()] * STEPS_PER_S, STEPS_PER_S)
 
     def values(self, joints: Array) -> Array:
         """What the encoders read at these true joints."""
@@ -52,19 +53,21 @@ class World:
         for _ in range(STEPS_PER_S // self.stage.fps):
             self.data.ctrl += share * (target - self.data.ctrl)
             mujoco.mj_step(self.model, self.data)
+            self._past.append(self.data.qpos.copy())
         mujoco.mj_forward(self.model, self.data)
         self.frame += 1
 
     def picture(self, key: str) -> Array:
-        """What a camera sees now, as RGB bytes."""
-        poses = {self.model.body(index).name: self.pose(index) for index in range(1, self.model.nbody)}
+        """What a camera delivers now, as RGB bytes."""
+        then = mujoco.MjData(self.model)
+        then.qpos[:] = self._past[-1 - round(self.stage.cameras[key].lag_s * STEPS_PER_S)]
+        mujoco.mj_kinematics(self.model, then)
+        poses = {self.model.body(index).name: _pose(then, index) for index in range(1, self.model.nbody)}
         return self._tracer.picture(key, poses, self.frame)
 
     def pose(self, body: str | int) -> Array:
         """`base_from_body` of a link, or of `object` or `goal`."""
-        result = np.eye(4)
-        result[:3, :3], result[:3, 3] = self.data.body(body).xmat.reshape(3, 3), self.data.body(body).xpos
-        return result
+        return _pose(self.data, body)
 
     def fingertip(self) -> Array:
         """The tip of the fixed finger."""
@@ -81,6 +84,18 @@ class World:
     @cached_property
     def _tracer(self) -> Tracer:
         return Tracer(self.stage, self.robot.model)
+
+
+def true_units(stage: Stage) -> tuple[Array, Array]:
+    """The scale and offset that turn recorded values into the true joints."""
+    units = load_robot("so101").description.units[stage.units]
+    return np.multiply(units.scale, np.add(1, stage.joint_gains)), np.add(units.offset, stage.joint_offsets)
+
+
+def _pose(data: mujoco.MjData, body: str | int) -> Array:
+    result = np.eye(4)
+    result[:3, :3], result[:3, 3] = data.body(body).xmat.reshape(3, 3), data.body(body).xpos
+    return result
 
 
 def _build(spec: mujoco.MjSpec, stage: Stage) -> mujoco.MjModel:

@@ -24,7 +24,7 @@ def measure_rollout(rig: Rig, attempt: Attempt) -> pd.DataFrame:
 def measurements(rig: Rig, attempt: Attempt) -> dict[str, float]:
     rollout = attempt.rollout
     rig, robot = rig.varied(rollout.seed), load_robot(rig.robot)
-    idle = np.abs(np.diff(rollout.action, axis=0)).max(axis=1) * rig.fps < IDLE_RAD_S
+    idle = np.abs(np.diff(rollout.action, axis=0) / robot.per_radian).max(axis=1) * rig.fps < IDLE_RAD_S
     velocity = np.diff(robot.tool_poses(rollout.link_poses)[:, :3, 3], axis=0) * rig.fps
     speeds = np.linalg.norm(velocity, axis=1)
     moving = speeds[speeds > MOVING_M_S]
@@ -41,7 +41,7 @@ def measurements(rig: Rig, attempt: Attempt) -> dict[str, float]:
         "idle_share": float(idle.sum() / max(len(idle), 1)),
         "pace_ratio": float(np.quantile(moving, 0.75)) / pace_m_s(rig) if len(moving) else 0.0,
         "tool_acceleration_m_s2": float(np.linalg.norm(np.diff(velocity, axis=0), axis=1).max(initial=0)) * rig.fps,
-        "start_error_rad": float(np.abs(rollout.state[0] - recorded_start).max()),
+        "start_error_rad": float(np.abs((rollout.state[0] - recorded_start) / robot.per_radian).max()),
         **_lag(rig, rollout.action[:, :-1], rollout.state[:, :-1]),
         "props_out_of_view": int((~region.seen(ends)).sum()),
         "props_off_surface": int((~region.on_surface(ends)).sum()),

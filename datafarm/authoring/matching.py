@@ -1,19 +1,26 @@
 """Holds a request to the recipes and to the rig, so that no task is farmed under another's words."""
 
 import re
+from collections.abc import Callable
 from enum import IntEnum
 from itertools import pairwise
 
-from datafarm.authoring.recipe import Recipe, built_in_recipes, load_recipe
-from datafarm.authoring.sentence import Phrase, Placing, read_placing, split_count, words
+from datafarm.authoring.recipe import Recipe, load_recipe
+from datafarm.authoring.sentence import Phrase, Placing, read_closing, read_lifting, read_placing, split_count, words
 from datafarm.authoring.vocabulary import COLOUR_WORDS, NOUNS, PLATE, SOLID_NOUNS, Form
 from datafarm.colours import colour_name, colour_names
 from datafarm.errors import InputError
 from datafarm.grounding.hints import Hints, ThingHint
 from datafarm.rig import Rig, Thing
 
-__all__ = ["cast", "check_recipe", "match_recipe", "split_count"]
+__all__ = ["cast", "check_recipe", "fitting_recipe", "match_recipe", "split_count"]
 
+BUILT_IN: dict[str, tuple[Callable[[str], object], str]] = {
+    "pick_place": (read_placing, "put the red block in the blue bowl"),
+    "lift": (read_lifting, "pick up the red block"),
+    "close_lid": (read_closing, "close the laptop"),
+}
+"""For each, what reads its sentences, and one of them."""
 MADE = re.compile(r"""\.(?:make|mark)\(\s*["']([^"']+)""")
 
 
@@ -29,20 +36,28 @@ class Fit(IntEnum):
 
 def match_recipe(sentence: str) -> str:
     """The name of the built-in recipe that the sentence clearly asks for."""
-    if read_placing(sentence):
-        return "pick_place"
+    if name := fitting_recipe(sentence):
+        return name
+    examples = "; ".join(f"{name}, as in {example!r}" for name, (_, example) in BUILT_IN.items())
     raise InputError(
-        f"No recipe fits {split_count(sentence)[0]!r}. The recipes are: {', '.join(built_in_recipes())}. "
-        "pick_place takes a request to put one thing onto or into another, such as 'put the red block in the blue "
-        "bowl'. Reword the request, name a --model to write a recipe, or give a folder of your own with --recipe."
+        f"No recipe fits {split_count(sentence)[0]!r}. The recipes are: {examples}. "
+        "Reword the request, name a --model to write a recipe, or give a folder of your own with --recipe."
     )
 
 
+def fitting_recipe(sentence: str) -> str | None:
+    return next((name for name, (read, _) in BUILT_IN.items() if read(sentence)), None)
+
+
 def check_recipe(recipe: Recipe, instruction: str, own_task: str) -> None:
-    """Naming `pick_place`, or a copy of its expert, does not make it do what another sentence asks."""
-    same_expert = recipe.sources["expert.py"] == load_recipe("pick_place").sources["expert.py"]
-    if same_expert and words(instruction) != words(split_count(own_task)[0]):
-        match_recipe(instruction)
+    """Naming a built-in recipe, or a copy of its expert, does not make it do what another sentence asks."""
+    own_text = words(instruction) == words(split_count(own_task)[0])
+    for name in (name for name in BUILT_IN if recipe.sources["expert.py"] == load_recipe(name).sources["expert.py"]):
+        if (asked := fitting_recipe(instruction) if own_text else match_recipe(instruction)) not in (name, None):
+            raise InputError(
+                f"{instruction!r} asks for the recipe {asked}, and {name} does something else. Leave out --recipe, or "
+                f"give a sentence such as {BUILT_IN[name][1]!r}."
+            )
 
 
 def cast(rig: Rig, sentence: str, hints: Hints, scene: str = "") -> Rig:
@@ -53,8 +68,11 @@ def cast(rig: Rig, sentence: str, hints: Hints, scene: str = "") -> Rig:
     instruction = split_count(sentence)[0]
     own_text = bool(words(instruction)) and words(instruction) == words(split_count(rig.task)[0])
     placing = read_placing(instruction)
+    made, lifted = words(" ".join(MADE.findall(scene))), read_lifting(instruction)
+    if lifted and not made and rig.thing("object"):
+        return _cast_lifted(rig, lifted, hints, own_text)
     if placing is None:
-        _check_unread(rig, instruction, hints, own_text, words(" ".join(MADE.findall(scene))))
+        _check_unread(rig, instruction, hints, own_text, made)
         return rig
 
     moved, goal = rig.thing("object"), rig.thing("goal")
@@ -71,6 +89,16 @@ def cast(rig: Rig, sentence: str, hints: Hints, scene: str = "") -> Rig:
     _check_relation(placing, goal, own_text)
     roles = {moved.name: "object", goal.name: "goal"}
     return rig.but(things=tuple(thing.but(role=roles.get(thing.name, thing.role)) for thing in rig.things))
+
+
+def _cast_lifted(rig: Rig, phrase: Phrase, hints: Hints, own_text: bool) -> Rig:
+    thing, goal = rig.thing("object"), rig.thing("goal")
+    assert thing
+    roles = {}
+    if goal and not own_text and _fit(phrase, goal, hints) > max(_fit(phrase, thing, hints), Fit.UNCHECKED):
+        thing, roles = goal, {goal.name: "object", thing.name: "goal"}
+    _check_phrase(rig, phrase, thing, "object", hints, own_text)
+    return rig.but(things=tuple(each.but(role=roles.get(each.name, each.role)) for each in rig.things))
 
 
 def _check_unread(rig: Rig, instruction: str, hints: Hints, own_text: bool, made: Phrase) -> None:

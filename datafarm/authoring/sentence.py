@@ -4,7 +4,20 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from datafarm.authoring.vocabulary import ARTICLES, INTO, NEVER_IN_A_NAME, NOUNS, ONTO, PICK_VERBS, PLACES, PUT_VERBS
+from datafarm.authoring.vocabulary import (
+    ARTICLES,
+    BODY,
+    CASES,
+    CLOSE_VERBS,
+    INTO,
+    LIFT_VERBS,
+    NEVER_IN_A_NAME,
+    NOUNS,
+    ONTO,
+    PICK_VERBS,
+    PLACES,
+    PUT_VERBS,
+)
 from datafarm.errors import InputError
 
 MAX_CHARACTERS = 1000
@@ -37,6 +50,11 @@ _GRAMMAR = (
     ),
     re.compile(rf"(?:pick (?:up )?(?:and )?)?{_one_of(PUT_VERBS)} (?:down )?(?P<object>.+?) {_GOAL}"),
 )
+_LIFTING = (
+    re.compile(rf"{_one_of(LIFT_VERBS)} (?P<object>.+?)(?: (?:from|off) the table)?(?: and lift it(?: up)?)?"),
+    re.compile(r"(?:pick|lift) (?P<object>.+?) up(?: (?:from|off) the table)?"),
+)
+_CLOSING = re.compile(rf"{_one_of(CLOSE_VERBS)} (?:the )?(?:lid|(?:lid of the )?{_one_of(CASES)}(?: lid| screen)?)")
 
 
 def split_count(sentence: str) -> tuple[str, int | None]:
@@ -59,8 +77,7 @@ def words(text: str) -> Phrase:
 def read_placing(sentence: str) -> Placing | None:
     """What is to go onto or into what, if the sentence clearly asks for that and nothing else."""
     instruction = split_count(sentence)[0]
-    text = " ".join(words(instruction)).removeprefix("please ").removesuffix(" please")
-    found = next(filter(None, (form.fullmatch(text) for form in _GRAMMAR)), None)
+    found = next(filter(None, (form.fullmatch(_plain(sentence)) for form in _GRAMMAR)), None)
     # After the last preposition, a comma or a stop begins a second clause.
     if not found or re.search(r"[,.!]\s*\w", _after_last(found["relation"], instruction)):
         return None
@@ -70,6 +87,25 @@ def read_placing(sentence: str) -> Placing | None:
     if goal[-1] == "one":
         goal = (*goal[:-1], moved[-1])
     return Placing(moved, goal, found["relation"] in INTO)
+
+
+def read_lifting(sentence: str) -> Phrase | None:
+    """What is to be picked up, if the sentence clearly asks for that and nothing else."""
+    if re.search(r"[,.!]\s*\w", re.sub(r"\W*\bplease\b\W*", " ", split_count(sentence)[0].casefold())):
+        return None
+    found = filter(None, (form.fullmatch(_plain(sentence)) for form in _LIFTING))
+    phrase = next(filter(None, (_phrase(each["object"]) for each in found)), None)
+    return None if phrase and phrase[-1] in (*BODY, "lid") else phrase
+
+
+def read_closing(sentence: str) -> Phrase | None:
+    """Its words, if the sentence clearly asks for a lid to be shut and nothing else."""
+    text = _plain(sentence)
+    return tuple(text.split()) if _CLOSING.fullmatch(text) else None
+
+
+def _plain(sentence: str) -> str:
+    return " ".join(words(split_count(sentence)[0])).removeprefix("please ").removesuffix(" please")
 
 
 def _after_last(relation: str, instruction: str) -> str:

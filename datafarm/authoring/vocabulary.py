@@ -8,6 +8,11 @@ from datafarm.geometry.shapes import ShapeKind
 
 PICK_VERBS = ("pick", "grab", "grasp", "take", "lift", "get")
 PUT_VERBS = ("put", "place", "stack", "set", "drop", "move", "lay", "transfer", "deposit")
+LIFT_VERBS = ("pick up", "lift up", "lift", "raise", "grab", "grasp")
+CLOSE_VERBS = ("close", "shut")
+CASES = ("laptop", "notebook", "computer", "case", "box", "book")
+"""What has a hinged lid."""
+BODY = ("arm", "hand", "gripper", "robot", "wrist", "elbow")
 ONTO = ("on top of", "onto", "on to", "atop", "upon", "on")
 INTO = ("inside of", "inside", "into", "in to", "in")
 ARTICLES = ("the other", "another", "the", "an", "a", "one")
@@ -31,12 +36,13 @@ _SOLIDS = {
 }
 _FORMS = _SOLIDS | {
     ("box",): (Form("box"),),
-    ("can",): (Form("cylinder"),),
+    ("can",): (Form("cylinder"), Form("rod")),
+    ("pen", "marker", "pencil", "stick", "rod"): (Form("rod"), Form("box", high=0.25)),
     ("plate", "saucer"): (PLATE, Form("cylinder", high=0.2)),
     ("bowl",): (Form("dish", 0.15, 0.9),),
     ("cup", "mug"): (Form("dish", low=0.5),),
     ("dish", "container", "pot", "basket", "bin"): (Form("dish"),),
-    ("thing", "object", "item", "one"): (Form("box"), Form("cylinder"), Form("sphere"), Form("dish")),
+    ("thing", "object", "item", "one"): (Form("box"), Form("cylinder"), Form("sphere"), Form("dish"), Form("rod")),
 }
 NOUNS = {noun: forms for nouns, forms in _FORMS.items() for noun in nouns}
 SOLID_NOUNS = frozenset(noun for nouns in _SOLIDS for noun in nouns)

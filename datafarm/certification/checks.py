@@ -17,13 +17,14 @@ from datafarm.certification.sabotage import ALWAYS, sabotaged
 from datafarm.geometry.poses import turned
 from datafarm.records import Record
 from datafarm.rig import Rig
+from datafarm.simulation.driver import SkillFailure
 from datafarm.simulation.physics import Physics, Sample
 from datafarm.simulation.scene import Part, Scene
 
 SEEDS = range(2**31, 2**31 + 10)
 LAYOUTS = 3
 MAX_STATES = 20
-SETTLING_S = 1.0
+SETTLING_S, HELD_M = 1.0, 0.09
 
 type Kind = Literal["asset", "skill", "goal_state", "near_miss", "sabotage"]
 KINDS: tuple[Kind, ...] = get_args(Kind.__value__)
@@ -87,13 +88,17 @@ def _judged(setting: Setting, kind: Kind, name: str, frames: list[Sample]) -> Ch
     return Check(kind=kind, name=name, seed=setting.seed, fault=fault, evidence=evidence)
 
 
-def _posed(setting: Setting, state: dict[str, Pose | float]) -> list[Sample]:
+def _posed(setting: Setting, state: dict[str, Pose | float | Literal["held"]]) -> list[Sample]:
     """The scene's first frame, then the props set in this state and left to settle, out of the robot's touch."""
     placed = {prop.name: prop for prop in setting.layout.props}
     for name, value in state.items():
         if name not in placed:
             raise RecipeError(f"A state in scene.py poses {name!r}, which the scene did not place. Mend it.")
         mount = placed[name].mount
+        if value == "held":
+            if len(state) > 1 or placed[name].flat:
+                raise RecipeError(f"A state in scene.py that has {name!r} held must hold a solid, and pose no other.")
+            return _held(setting, list(placed).index(name))
         if isinstance(value, Pose) and not mount:
             placed[name] = placed[name].at(turned(value[:3], *value[3:]))
         elif not isinstance(value, Pose) and mount and mount.limits[0] <= value <= mount.limits[1]:
@@ -108,6 +113,18 @@ def _posed(setting: Setting, state: dict[str, Pose | float]) -> list[Sample]:
     physics = Physics(scene, setting.start)
     physics.hold(SETTLING_S)
     return [setting.physics().now, *physics.frames]
+
+
+def _held(setting: Setting, prop: int) -> list[Sample]:
+    physics = setting.physics()
+    skills = setting.skills(physics)
+    try:
+        skills.grasp(prop)
+        skills.lift(HELD_M)
+    except SkillFailure as failure:
+        raise RecipeError(f"A state in scene.py asks for a prop to be held, which cannot be done. {failure}.") from None
+    physics.hold(SETTLING_S)
+    return physics.frames
 
 
 def _shown(physics: Physics) -> list[Sample]:

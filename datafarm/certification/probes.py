@@ -50,11 +50,11 @@ def _travel_fault(setting: Setting) -> str:
     scene = Scene(setting.rig, [])
     scene.model.geom_contype[:] = 0
     physics = Physics(scene, setting.start)
-    end = setting.start + np.copysign(TRAVEL_RAD, scene.limits.mean(axis=1) - setting.start)
+    end = setting.start + np.copysign(TRAVEL_RAD * scene.robot.per_radian, scene.limits.mean(axis=1) - setting.start)
     for action in np.linspace(setting.start, end, int(setting.rig.fps) + 2):
         physics.step(action)
     physics.hold(physics.lag_frames / setting.rig.fps + 0.3)
-    errors = np.abs(physics.now.qpos[physics.joint_addresses] - end)
+    errors = np.abs(physics.now.qpos[physics.joint_addresses] - end) / scene.robot.per_radian
     worst = scene.robot.joint_names[errors.argmax()]
     return f"{worst} stopped {errors.max():.3f} rad short" if errors.max() > MAX_TRAVEL_ERROR_RAD else ""
 

@@ -45,9 +45,11 @@ class RigOptions:
     episode: int | None = None
     """Which episode of the recording (0 by default)."""
     robot: str | None = None
-    """so101 or panda_robotiq. By default, the recording's robot_type."""
+    """so101, piper, panda, panda_robotiq, or a robot's YAML file. By default, the recording's robot_type."""
     units: str | None = None
     """The units of the recording's values, such as degrees. By default, grounding finds them."""
+    rig: str | None = None
+    """Another workspace of the same rig. Alone, its rig is taken whole; with --calibration, its cameras are."""
 
 
 @Parameter(name="*")

@@ -76,6 +76,8 @@ def shape_mesh(shape: Shape, body: int, colour: ArrayLike = (128, 128, 128), edg
         )
     elif shape.kind == "sphere":
         solid = trimesh.creation.icosphere(3, 0.5).apply_scale(shape.size_m)
+    elif shape.kind == "rod":
+        solid = trimesh.creation.cylinder(half, segment=[(-radius, 0, 0), (radius, 0, 0)], sections=24)
     else:
         floor = radius * shape.floor_share
         inside = min(DISH_WALL_M - half, half)

@@ -5,13 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from datafarm.grounding.solver import Term, Values, prior
+from datafarm.grounding.solver import Term, Values
 from datafarm.records import Array
 from datafarm.robots.robot import Robot
 from datafarm.robots.units import JointMap
 
 ARM = "arm"
 """The block of each joint's zero, then the gripper's gain less one."""
+GAINS = "gains"
+"""The block of each arm joint's gain less one."""
+JOINTS = (ARM, GAINS)
 LOOSE_ZERO_DEG = 20
 
 
@@ -26,7 +29,8 @@ class Arm:
 
     @cached_property
     def uncorrected(self) -> Values:
-        return {ARM: np.zeros(len(self.robot.joint_names) + 1)}
+        count = len(self.robot.joint_names)
+        return {ARM: np.zeros(count + 1), GAINS: np.zeros(count - 1)}
 
     @cached_property
     def prior(self) -> Term:
@@ -34,12 +38,13 @@ class Arm:
         loose = np.isin(robot.arm_joints, robot.quarter_turn_joints)
         zeros = np.radians(np.where(loose, LOOSE_ZERO_DEG, robot.zero_error_deg))
         deviation = np.array([*zeros, 0.02 * np.ptp(self.robot.limits[-1]), 0.05])
-        return prior(ARM, self.uncorrected[ARM], deviation)
+        deviation = np.append(deviation, [robot.gain_error] * len(zeros))
+        return Term(JOINTS, lambda values: np.append(values[ARM], values[GAINS]) / deviation, robust=False)
 
     def joint_map(self, values: Values) -> JointMap:
         *zeros, gain = values[ARM]
-        *scale, gripper_scale = self.nominal.scale
-        return self.nominal.shifted(np.array(zeros)).but(scale=(*scale, gripper_scale * (1 + gain)))
+        scale = self.nominal.scale * (1 + np.append(values[GAINS], gain))
+        return self.nominal.shifted(np.array(zeros)).but(scale=tuple(scale))
 
     def joints(self, values: Values, rows: Array) -> Array:
         """Rows need not be whole."""
@@ -48,7 +53,7 @@ class Arm:
 
     def link_poses(self, values: Values, rows: Array) -> Array:
         # The solver asks again and again while it nudges other blocks.
-        key = values[ARM].tobytes() + rows.tobytes()
+        key = values[ARM].tobytes() + values[GAINS].tobytes() + rows.tobytes()
         poses = self._recent.get(key)
         if poses is None:
             if len(self._recent) > 128:

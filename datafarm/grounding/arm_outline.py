@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
-from datafarm.grounding.arm import ARM, Arm
+from datafarm.grounding.arm import JOINTS, Arm
 from datafarm.grounding.edges import EdgeFinder, Matches, Outline, draw_outline, edge_term
 from datafarm.grounding.solver import Term, Values, solve
 from datafarm.grounding.view import View
@@ -34,7 +34,7 @@ class ArmOutline:
         worth = self._worth[outline.body] * min(MEASUREMENTS / max(len(outline.body), 1), 1)
 
         def term(now: Values, reach: float) -> Term:
-            return edge_term(self.view, self._match(outline, now, reach), self._poses, [ARM], reach, worth)
+            return edge_term(self.view, self._match(outline, now, reach), self._poses, JOINTS, reach, worth)
 
         return term
 
@@ -44,6 +44,12 @@ class ArmOutline:
         near = self._match(outline, values, AGREEMENT_REACH).within(AGREEMENT_MISS * self.view.footage.px)
         worth = self._worth[outline.body]
         return float(worth @ near / max(worth.sum(), FEWEST_POINTS * len(self.finder.frames)))
+
+    def shift_px(self, before: Values, after: Values) -> float:
+        """How far the outline typically moves from one set of values to the other, in `Footage.px`."""
+        outline = self._draw(before)
+        start, end = (outline.pixels(self.view.camera(each), self._poses(each)) for each in (before, after))
+        return float(np.median(np.linalg.norm(end - start, axis=1)) / self.view.footage.px) if len(start) else np.inf
 
     def _poses(self, values: Values) -> Array:
         return self.view.camera_from_links(self.arm, values, self.finder.frames)
@@ -59,12 +65,19 @@ class ArmOutline:
 def align(
     values: Values, evidence: Sequence[Evidence], terms: Sequence[Term], free: Collection[str], reaches: Sequence[float]
 ) -> Values:
-    """Draw, match and solve, once for each reach of the search for edges."""
+    return aligned(values, evidence, terms, free, reaches)[0]
+
+
+def aligned(
+    values: Values, evidence: Sequence[Evidence], terms: Sequence[Term], free: Collection[str], reaches: Sequence[float]
+) -> tuple[Values, list[Term]]:
+    """Draw, match and solve, once for each reach of the search for edges. Also all that the last solve weighed."""
     for reach in reaches:
         drawings = [each(values) for each in evidence]
         for _ in range(3):
-            values = solve(values, [*(drawing(values, reach) for drawing in drawings), *terms], free, steps=2)
-    return values
+            weighed = [*(drawing(values, reach) for drawing in drawings), *terms]
+            values = solve(values, weighed, free, steps=2)
+    return values, weighed
 
 
 def outline_frames(arm: Arm, view: View, count: int) -> tuple[Array, Array]:

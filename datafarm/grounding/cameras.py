@@ -8,14 +8,15 @@ import numpy as np
 
 from datafarm.errors import InputError
 from datafarm.geometry.camera import BASE
-from datafarm.grounding.arm import ARM, Arm
-from datafarm.grounding.arm_outline import ArmOutline, Evidence, align, outline_frames
+from datafarm.grounding.arm import ARM, JOINTS, Arm
+from datafarm.grounding.arm_outline import ArmOutline, Evidence, aligned, outline_frames
 from datafarm.grounding.edges import EdgeFinder
 from datafarm.grounding.fixed_camera import FixedFit
 from datafarm.grounding.fixed_search import search_fixed
 from datafarm.grounding.flow import FLOW_SIDE_PX, Flow, measure_flow
 from datafarm.grounding.footage import Footage, lab, load_footage
-from datafarm.grounding.solver import Term, Values
+from datafarm.grounding.hints import Lens
+from datafarm.grounding.solver import Spread, Term, Values
 from datafarm.grounding.tracks import Tracks, track_term
 from datafarm.grounding.view import View
 from datafarm.grounding.wrist_camera import WristFit
@@ -23,6 +24,8 @@ from datafarm.recording.clips import Clip
 from datafarm.records import Array
 
 FRAMES = 20
+USUAL_FOCALS, SURE_AGREEMENT = (0.75, 0.5, 1.1), 0.4
+"""In picture widths, and the share of the outline on real edges below which they are tried."""
 CLEAR_LEAD = 0.02
 """By how much one system of units must fit the outline better than the next."""
 
@@ -34,24 +37,40 @@ class Cameras:
     values: Values
     tracks: dict[str, Tracks]
     """By the key of each wrist camera."""
+    others: tuple["Cameras", ...] = ()
+    """Further episodes, whose own values do not count."""
+    known: tuple[Spread, Values] | None = None
+    """What an earlier recording showed of the same cameras."""
+    spread: Spread | None = None
+    """Of the latest fit."""
+
+    @property
+    def blocks(self) -> list[str]:
+        return [*JOINTS, *(view.block for view in self.views)]
 
     def refined(
         self, height_m: float, evidence: list[Evidence], terms: list[Term], free: list[str], reaches: list[float]
     ) -> "Cameras":
-        """Fit all cameras and the joint zeros together, along with any other evidence and unknowns."""
-        arm, views = self.arm, self.views
-        outlines = [ArmOutline(arm, EdgeFinder(view, outline_frames(arm, view, FRAMES)[0])) for view in views]
-        tracks = [track_term(arm, view, self.tracks[view.key], height_m) for view in views if view.key in self.tracks]
-        priors = [arm.prior, *(view.nearest_prior(self.values) for view in views)]
-        blocks = [ARM, *(view.block for view in views), *free]
-        values = align(self.values, [*outlines, *evidence], [*tracks, *priors, *terms], blocks, reaches)
-        return replace(self, values=values)
+        """Fit all cameras and the joints' zeros and gains together, along with any other evidence and unknowns."""
+        evidence, terms, blocks = list(evidence), list(terms), [*self.blocks, *free]
+        for take in (self, *self.others):
+            for view in take.views:
+                evidence.append(ArmOutline(take.arm, EdgeFinder(view, outline_frames(take.arm, view, FRAMES)[0])))
+                if view.key in take.tracks:
+                    terms.append(track_term(take.arm, view, take.tracks[view.key], height_m))
+        if self.known:
+            terms.append(self.known[0].prior(self.known[1]))
+        else:
+            terms += [self.arm.prior, *(view.nearest_prior(self.values) for view in self.views)]
+        values, last = aligned(self.values, evidence, terms, blocks, reaches)
+        return replace(self, values=values, spread=Spread.at(values, last, blocks))
 
 
-def watch(arm: Arm, key: str, clip: Clip) -> tuple[View, Flow]:
+def watch(arm: Arm, key: str, clip: Clip, lens: Lens | None) -> tuple[View, Flow]:
     footage = load_footage(clip)
     flow = measure_flow(arm, footage)
-    return View(key, footage, BASE if _stands_still(footage, flow) else arm.robot.description.wrist_link), flow
+    mount = BASE if _stands_still(footage, flow) else arm.robot.description.wrist_link
+    return View(key, footage, mount, lens), flow
 
 
 def _stands_still(footage: Footage, flow: Flow) -> bool:
@@ -63,7 +82,7 @@ def _stands_still(footage: Footage, flow: Flow) -> bool:
 
     usual = edges(footage.median)
     kept = [np.minimum(usual, now).sum() / now.sum() for now in map(edges, footage.frames[flow.pairs[:, 0]])]
-    flowing = (np.linalg.norm(flow.vectors, axis=-1) * FLOW_SIDE_PX > 0.5).mean(axis=(1, 2))
+    flowing = (np.linalg.norm(flow.vectors[..., :2], axis=-1) * FLOW_SIDE_PX > 0.5).mean(axis=(1, 2))
     return bool(np.median(kept) - np.median(flowing) > 0.2)
 
 
@@ -75,7 +94,7 @@ def fit_fixed(arms: list[Arm], views: list[View], flows: dict[str, Flow], pool: 
         )
     arm = arms[0]
     fits = [FixedFit(arm, view) for view in views]
-    starts = list(pool.map(lambda view: search_fixed(arm, view, flows[view.key]), views))
+    starts = list(pool.map(lambda view: search_fixed(arm, view, flows[view.key], view.known_focal), views))
     found = [fit.best(arm, each, pool) for fit, each in zip(fits, starts, strict=True)]
     clear = True
     if len(arms) > 1:
@@ -84,9 +103,21 @@ def fit_fixed(arms: list[Arm], views: list[View], flows: dict[str, Flow], pool: 
         if arm is not arms[0]:
             again = ([*each[:1], values[fit.view.block]] for fit, each, values in zip(fits, starts, found, strict=True))
             found = [fit.best(arm, each, pool) for fit, each in zip(fits, again, strict=True)]
+    found = [
+        _with_usual_lenses(arm, fit, flows[fit.view.key], each, pool) for fit, each in zip(fits, found, strict=True)
+    ]
     blocks = {view.block: values[view.block] for view, values in zip(views, found, strict=True)}
-    zeros = {ARM: np.mean([values[ARM] for values in found], axis=0)}
+    zeros = arm.uncorrected | {ARM: np.mean([values[ARM] for values in found], axis=0)}
     return Cameras(arm, tuple(views), blocks | zeros, {}).refined(0, [], [], [], [4, 2]), clear
+
+
+def _with_usual_lenses(arm: Arm, fit: FixedFit, flow: Flow, values: Values, pool: Executor) -> Values:
+    """Where the arm moves in one plane, its flow fits a far camera with a long lens best. So a poor fit tries again."""
+    for focal in () if fit.view.lens else USUAL_FOCALS:
+        if fit.score(arm, values) < SURE_AGREEMENT:
+            other = fit.best(arm, search_fixed(arm, fit.view, flow, focal), pool)
+            values = max(values, other, key=lambda each: fit.score(arm, each))
+    return values
 
 
 def _best_reading(arms: list[Arm], fit: FixedFit, values: Values, pool: Executor) -> tuple[Arm, bool]:

@@ -49,7 +49,7 @@ def _thing(hint: PropHint, surface_m: float) -> Thing:
 
 def coloured(cameras: Cameras, things: Sequence[Thing], sightings: Sightings) -> list[Thing]:
     """Those that were described get the colours that the cameras saw on them."""
-    described = [index for index, thing in enumerate(things) if thing.described and not thing.plain]
+    described = [index for index, thing in enumerate(things) if thing.rough and not thing.plain]
     samples: dict[int, list[tuple[int, str, tuple[int, ...]]]] = {index: [] for index in described}
     for view in cameras.views if described else ():
         rows = view.footage.rows

@@ -42,7 +42,7 @@ class FixedFit:
 
         stretched = np.arange(len(starts[0])) == ASPECT
         values = best_of([np.where(stretched, aspect, start) for start in starts for aspect in self.view.aspects])
-        return best_of([self._dollied(arm, values, factor) for factor in DOLLIES], values)
+        return values if self.view.lens else best_of([self._dollied(arm, values, factor) for factor in DOLLIES], values)
 
     def _dollied(self, arm: Arm, values: Values, factor: float) -> Array:
         """The camera moved along its axis and zoomed to make up for it, which the hand's outline hardly notices."""

@@ -15,24 +15,26 @@ TRIES, STARTS, KEPT = 6000, 8, 3
 SPREAD = np.array([0.3, 0.2, 0.15, 0.05, 0.05, 0.2, 0.2])
 
 
-def search_fixed(arm: Arm, view: View, flow: Flow) -> list[Array]:
-    """A few camera blocks, best first."""
+def search_fixed(arm: Arm, view: View, flow: Flow, focal: float | None = None) -> list[Array]:
+    """A few camera blocks, best first. `focal` holds the lens at so many picture widths."""
     reach = arm.robot.description.reach_m
     rows = view.footage.rows[flow.pairs[:, 0]]
     target = arm.robot.tool_poses(arm.link_poses(arm.uncorrected, rows))[:, :3, 3].mean(axis=0)
 
-    placed = partial(orbiting, target, UP, scale_m=reach)
+    def placed(orbit: Array) -> tuple[Array, Array, float]:
+        return orbiting(target, UP, orbit if focal is None else np.append(orbit[:-1], np.log(focal)), reach)
 
     def score(match: FlowMatch, orbit: Array) -> float:
         return match(*placed(orbit))
 
     coarse = partial(score, FlowMatch(arm, arm.uncorrected, view.footage, flow, cells=24, points=250))
     fine = partial(score, FlowMatch(arm, arm.uncorrected, view.footage, flow, cells=56, points=1500))
-    starts = best_apart(coarse, _random_orbits(view), STARTS, 2 * SPREAD)
+    spread = SPREAD if focal is None else np.append(SPREAD[:-1], np.inf)
+    starts = best_apart(coarse, _random_orbits(view), STARTS, 2 * spread)
     climbed = np.array([climb(coarse, start, SPREAD, 35) for start in starts])
-    polished = [climb(fine, start, SPREAD / 3, 45) for start in best_apart(fine, climbed, KEPT, SPREAD / 2)]
-    best = best_apart(fine, np.array(polished), KEPT, SPREAD / 4)
-    return [camera_block(rotation, position, np.log(focal)) for rotation, position, focal in map(placed, best)]
+    polished = [climb(fine, start, SPREAD / 3, 45) for start in best_apart(fine, climbed, KEPT, spread / 2)]
+    best = best_apart(fine, np.array(polished), KEPT, spread / 4)
+    return [camera_block(rotation, position, np.log(lens)) for rotation, position, lens in map(placed, best)]
 
 
 def _random_orbits(view: View) -> Array:

@@ -15,6 +15,7 @@ from datafarm.robots.surface import robot_mesh
 
 FLOW_SIDE_PX = 320
 PAIRS = 32
+PLAIN_LEVELS = 30
 PAIR_TRAVEL = 0.02
 """How far the hand moves between a pair's frames, as a share of the robot's reach."""
 
@@ -24,7 +25,7 @@ class Flow:
     pairs: Array
     """(pairs, 2) frames."""
     vectors: Array
-    """(pairs, height, width, 2), in picture widths."""
+    """(pairs, height, width, 3): x and y in picture widths, and from 0 to 1 whether any motion would show there."""
 
 
 def frame_pairs(arm: Arm, footage: Footage) -> Array:
@@ -44,16 +45,20 @@ def measure_flow(arm: Arm, footage: Footage) -> Flow:
         field = estimator.calc(before, after, np.zeros((*before.shape, 2), np.float32))
         # Flow bleeds from the arm onto plain background, where nothing changed.
         change = cv2.GaussianBlur(cv2.absdiff(*pictures).max(axis=2).astype(np.float32), (0, 0), 1.5)
-        fields.append(field * np.clip((change - 2) / 8, 0, 1)[..., None] / before.shape[1])
+        detail = cv2.morphologyEx(before, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
+        telling = np.clip(np.maximum(detail / PLAIN_LEVELS, (change - 2) / 8), 0, 1).astype(np.float32)
+        fields.append(np.dstack([field * np.clip((change - 2) / 8, 0, 1)[..., None] / before.shape[1], telling]))
     return Flow(pairs, np.stack(fields))
 
 
 class FlowMatch:
     """Scores fixed cameras on a grid of cells: 1 would explain all the flow, and 0 is no better than a still arm."""
 
-    def __init__(self, arm: Arm, values: Values, footage: Footage, flow: Flow, cells: int, points: int) -> None:
+    def __init__(
+        self, arm: Arm, values: Values, footage: Footage, flow: Flow, cells: int, points: int, lag_s: float = 0
+    ) -> None:
         mesh = robot_mesh(arm.robot)
-        links = arm.link_poses(values, footage.rows[flow.pairs.ravel()])
+        links = arm.link_poses(values, footage.rows[flow.pairs.ravel()] - lag_s * arm.fps)
         moving = np.ptp(links, axis=0).max(axis=(1, 2)) > 1e-6
         # The hand is the part most likely to be in view.
         share = np.linalg.norm(mesh.face_vectors, axis=1) * (moving * (1 + arm.robot.hand))[mesh.face_body]
@@ -62,7 +67,7 @@ class FlowMatch:
         self._points = placed.reshape(len(flow.pairs), 2, points, 3).astype(np.float32)
         size = footage.size_at(cells)
         self._cells = np.stack([cv2.resize(field, size, interpolation=cv2.INTER_AREA) for field in flow.vectors])
-        self._total = float(np.linalg.norm(self._cells, axis=-1).sum()) + 1e-9
+        self._total = float(np.linalg.norm(self._cells[..., :2], axis=-1).sum()) + 1e-9
 
     def __call__(self, rotation: Array, position: Array, focal: float, aspect: float = 1.0) -> float:
         """`focal` is in picture widths."""
@@ -92,7 +97,8 @@ def _explained(points: Array, cells: Array, projection: Array) -> float:
                     x0, y0, _ = _seen(projection, points[pair, 0, i, 0], points[pair, 0, i, 1], points[pair, 0, i, 2])
                     x1, y1, _ = _seen(projection, points[pair, 1, i, 0], points[pair, 1, i, 1], points[pair, 1, i, 2])
                     u, v = cells[pair, r, c, 0], cells[pair, r, c, 1]
-                    total += np.sqrt(u * u + v * v) - np.sqrt((u - x1 + x0) ** 2 + (v - y1 + y0) ** 2)
+                    gain = np.sqrt(u * u + v * v) - np.sqrt((u - x1 + x0) ** 2 + (v - y1 + y0) ** 2)
+                    total += gain * cells[pair, r, c, 2]
     return total
 
 

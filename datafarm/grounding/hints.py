@@ -61,6 +61,14 @@ class PropHint(Record):
         return self
 
 
+class Lens(Record):
+    """Known intrinsics in OpenCV's conventions, for pictures of the recording's size."""
+
+    focal_px: tuple[PositiveFloat, PositiveFloat]
+    centre_px: Vector2 | None = None
+    distortion: float | None = Field(None, ge=-1, le=1)
+
+
 class Hints(Record):
     """Each field is a top-level key of `request.yaml`."""
 
@@ -70,11 +78,22 @@ class Hints(Record):
     """LeRobot's calibration file of the arm."""
     cameras: tuple[str, ...] | None = Field(None, min_length=1)
     """Those to farm. By default, all that show anything."""
+    intrinsics: dict[str, Lens] = Field(default_factory=dict)
+    """By camera."""
+    more_episodes: tuple[NonNegativeInt, ...] = Field((), max_length=5)
+    """Of the same dataset, with the cameras unmoved. They help to place the cameras."""
+    rig: str | None = Field(None, min_length=1)
+    """Another workspace, whose cameras and joint corrections hold for this recording too."""
     object: ThingHint = ThingHint()
     goal: ThingHint = ThingHint()
     surface_height_m: float | None = None
     surface_outline: tuple[Vector2, ...] | None = None
     things: tuple[PropHint, ...] = Field((), max_length=12)
+
+    @property
+    def of_things(self) -> bool:
+        """Whether anything is said about the things."""
+        return bool(self.model_dump(include={"object", "goal", "things"}, exclude_defaults=True))
 
     @model_validator(mode="after")
     def _things_fit_together(self) -> Self:

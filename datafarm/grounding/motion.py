@@ -14,7 +14,7 @@ from datafarm.robots.units import JointMap
 
 LONGEST_LAG_S = 0.6
 SPEED_SPAN_S = 0.2
-STRAY_SHARE = 0.5
+STRAY_SHARE, GRIPPER_PLAY = 0.5, 0.03
 PLAY_RAD, LARGEST_OFFSET_RAD = 0.04, 0.6
 """How far a joint that barely moves may miss its target, and how far apart a leader's and a follower's zeros may be."""
 
@@ -46,7 +46,7 @@ def _strays(arm: Arm, state: Array, action: Array) -> list[str]:
     # The gripper stops at what it holds, however far its target goes on.
     travel, commanded, whole = np.ptp(state[:, -1]), np.ptp(action[:, -1]), np.ptp(arm.robot.limits[-1])
     same_way = np.cov(state[:, -1], action[:, -1])[0, 1] >= 0
-    stray[-1] = travel > PLAY_RAD and not (same_way and STRAY_SHARE * travel <= commanded <= 1.5 * whole)
+    stray[-1] = travel > GRIPPER_PLAY * whole and not (same_way and STRAY_SHARE * travel <= commanded <= 1.5 * whole)
     return [name for name, lost in zip((*arm.robot.description.arm_joints, "gripper"), stray, strict=True) if lost]
 
 

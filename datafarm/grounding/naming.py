@@ -64,7 +64,7 @@ def mass_range(shape: Shape) -> tuple[float, float]:
         return DISH_KG_M2[0] * np.pi / 4 * x * y, DISH_KG_M2[1] * np.pi / 4 * x * y
     if shape.kind == "bin":
         return DISH_KG_M2[0] * x * y, DISH_KG_M2[1] * x * y
-    volume = x * y * z * {"box": 1, "cylinder": np.pi / 4, "sphere": np.pi / 6}[shape.kind]
+    volume = x * y * z * {"box": 1, "rod": np.pi / 4, "cylinder": np.pi / 4, "sphere": np.pi / 6}[shape.kind]
     return DENSITY_KG_M3[0] * volume, DENSITY_KG_M3[1] * volume
 
 
@@ -72,15 +72,15 @@ def _noun(shape: Shape) -> str:
     if shape.kind == "dish":
         depth = shape.size_m[2] / shape.size_m[0]
         return "plate" if depth < 0.2 else "bowl" if depth < 0.8 else "cup"
-    return {"box": "block", "bin": "bin", "cylinder": "cylinder", "sphere": "ball"}[shape.kind]
+    return {"box": "block", "sphere": "ball"}.get(shape.kind, shape.kind)
 
 
 def list_guesses(rig: Rig) -> tuple[Guess, ...]:
-    guesses = [Guess(key="units", finding=f"The {rig.robot}'s joint values are in {rig.units}.")]
+    guesses = [Guess(key="units", finding=f"The {rig.robot_name}'s joint values are in {rig.units}.")]
     carried, goal = rig.thing("object"), rig.thing("goal")
     for thing in (thing for thing in rig.things if thing.role != "other"):
         size = " x ".join(f"{1000 * side:.0f}" for side in thing.shape.size_m)
-        if thing.role == "prop" or thing.described:
+        if thing.role == "prop" or thing.rough:
             guesses.append(Guess(key="things", finding=f"The {thing.name} is a {thing.shape.kind} of {size} mm."))
             continue
         guesses += [
@@ -90,7 +90,7 @@ def list_guesses(rig: Rig) -> tuple[Guess, ...]:
         ]
     if carried and not goal:
         guesses.append(Guess(key="goal.at", finding="There is no goal: the object was set down on the surface."))
-    width, depth = 100 * np.ptp(rig.surface.outline, axis=0)
+    width, depth = 100 * np.ptp(rig.surface.outline or [(0, 0)], axis=0)
     others = ", ".join(thing.name for thing in rig.things if thing.role == "other")
     return (
         *guesses,

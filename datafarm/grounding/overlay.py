@@ -57,7 +57,7 @@ class Overlay:
         """The first frame, with the things' names and the surface's outline."""
         picture, shot = self.frame(0), take_shot(self._cameras, self._view, 0)
         outline = np.array([(x, y, self._rig.surface.height_m) for x, y in self._rig.surface.outline])
-        if (shot.metres_per_px(outline) > 0).all():
+        if len(outline) and (shot.metres_per_px(outline) > 0).all():
             cv2.polylines(picture, [shot.project(outline).round().astype(np.int32)], True, SURFACE_INK, 1, cv2.LINE_AA)
         _write(picture, self._view.key, np.array([6, 16]), SURFACE_INK)
         for thing in self._rig.things:

@@ -58,11 +58,12 @@ def assign_roles(
     def object_misfit(solid: Solid) -> float:
         width_miss = np.abs(solid.size(values) - holds[0].gap_m).min()
         stayed = solid.block not in moved and any(blob.shot.view.fixed for blob in solid.blobs)
-        return np.inf if stayed else (solid.footprint_distance(values, area.pick) + width_miss) / NUDGE_M
+        # One that seems to have stayed was put back, or is the surface's colour, and must lie between the fingers.
+        return float(solid.footprint_distance(values, area.pick) + width_miss) / (MISS_M if stayed else NUDGE_M)
 
     def goal_misfit(solid: Solid) -> float:
         distance = solid.footprint_distance(values, area.place)
-        beside = rise_m < 0.5 * solid.size(values)[2] and (distance > 0 or solid.kind == "sphere")
+        beside = rise_m < 0.5 * solid.size(values)[2] and (distance > 0 or solid.shape(values).rolls)
         return np.inf if beside else distance / (NUDGE_M if solid.block in moved else MISS_M)
 
     def choose(role: str, misfit: Callable[[Solid], float] | None) -> Finding | None:

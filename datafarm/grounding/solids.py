@@ -1,5 +1,6 @@
 """A thing's shape and place as a block of unknowns, fitted to its masks."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -9,7 +10,7 @@ import trimesh
 
 from datafarm.geometry.poses import transform, upright
 from datafarm.geometry.shapes import Shape, ShapeKind
-from datafarm.grounding.arm import ARM, Arm
+from datafarm.grounding.arm import JOINTS, Arm
 from datafarm.grounding.blobs import Blob
 from datafarm.grounding.cameras import Cameras
 from datafarm.grounding.shots import take_shot
@@ -23,8 +24,10 @@ YAW, LOG_SIZE, FLOOR = 2, slice(3, 6), 6
 ANGLES = np.linspace(0, 2 * np.pi, 24, endpoint=False)
 DIRECTIONS = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
 MASK_NOISE, SHAPE_NOISE_M = 0.5, 0.0007
-PLAINER = {"box": 1.0, "cylinder": 1.0, "sphere": 0.9, "dish": 1.1}
+PLAINER = {"box": 1.0, "cylinder": 1.0, "sphere": 0.9, "dish": 1.1, "rod": 0.8}
 """A kind with fewer unknowns wins a near tie."""
+SLENDER = 3
+"""A rod is at least this many times as long as it is thick."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ class Solid:
 
     def size(self, values: Values) -> Array:
         size = np.array(self.known_size or np.exp(np.clip(values[self.block][LOG_SIZE], -6, 0)))
+        if self.kind == "rod":
+            return np.array([size[0] if self.known_size else max(size[0], SLENDER * size[2]), size[2], size[2]])
         return size[{"box": [0, 1, 2], "bin": [0, 1, 2], "sphere": [0, 0, 0]}.get(self.kind, [0, 0, 2])]
 
     def shape(self, values: Values) -> Shape:
@@ -65,12 +70,12 @@ class Solid:
     def footprint_distance(self, values: Values, point: Array) -> float:
         """From a point to the solid as seen from above; zero inside."""
         local = transform(np.linalg.inv(self.pose(values)), point)[:2]
-        if self.kind == "box":
+        if self.kind in ("box", "rod"):
             return float(np.linalg.norm(np.maximum(np.abs(local) - self.size(values)[:2] / 2, 0)))
         return float(max(np.linalg.norm(local) - self.size(values)[0] / 2, 0))
 
     def terms(self, arm: Arm) -> list[Term]:
-        return [self._prior(), *(self._mask_term(arm, blob) for blob in self.blobs)]
+        return [self._prior(), *(mask_term(arm, blob, self.corners, self.block) for blob in self.blobs)]
 
     def _prior(self) -> Term:
         """Settles what the views leave open towards a compact thing."""
@@ -82,30 +87,34 @@ class Solid:
         return Term([self.block], residuals, robust=False)
 
     def overlap(self, cameras: Cameras) -> float:
-        """The median over its masks of their intersection over union with the solid, the arm's pixels aside."""
-        ratios = []
-        for blob in self.blobs:
-            shot = take_shot(cameras, blob.shot.view, blob.shot.frame)
-            hull = cv2.convexHull(shot.project(self.corners(cameras.values)).clip(-1e4, 1e4).round().astype(np.int32))
-            drawn = cv2.fillConvexPoly(np.zeros(blob.mask.shape, np.uint8), hull, (1,)).astype(bool) & ~blob.shot.arm
-            ratios.append(np.count_nonzero(drawn & blob.mask) / np.count_nonzero(drawn | blob.mask))
-        return float(np.median(ratios))
+        return float(np.median([hull_overlap(cameras, blob, self.corners(cameras.values)) for blob in self.blobs]))
 
-    def _mask_term(self, arm: Arm, blob: Blob) -> Term:
-        """Compares how far mask and solid reach in each direction, which is smooth and needs no drawing."""
-        shot, view = blob.shot, blob.shot.view
-        cut_off = blob.cut_off[(blob.hull @ DIRECTIONS.T).argmax(axis=0)]
-        scale = np.array(view.footage.size) / shot.camera.size
-        reaches = (((blob.hull + 0.5) * scale - 0.5) @ DIRECTIONS.T).max(axis=0) + scale[0] / 2
 
-        def residuals(values: Values) -> Array:
-            camera = view.camera(values)
-            seen = transform(view.camera_from_links(arm, values, np.array([shot.frame]))[0, 0], self.corners(values))
-            beyond = (camera.project(seen) @ DIRECTIONS.T).max(axis=0) - reaches
-            noise = MASK_NOISE * view.footage.px + SHAPE_NOISE_M * camera.focal_px[0] / max(seen[:, 2].mean(), 0.02)
-            return np.asarray(np.where(cut_off, np.minimum(beyond, 0), beyond) / noise)
+def hull_overlap(cameras: Cameras, blob: Blob, *pieces: Array) -> float:
+    """The intersection over union of a mask and the hulls of these sets of points, the arm's pixels aside."""
+    shot = take_shot(cameras, blob.shot.view, blob.shot.frame)
+    canvas = np.zeros(blob.mask.shape, np.uint8)
+    for corners in pieces:
+        cv2.fillConvexPoly(canvas, cv2.convexHull(shot.project(corners).clip(-1e4, 1e4).round().astype(np.int32)), (1,))
+    drawn = canvas.astype(bool) & ~blob.shot.arm
+    return float(np.count_nonzero(drawn & blob.mask) / np.count_nonzero(drawn | blob.mask))
 
-        return Term([self.block, SURFACE, view.block, ARM], residuals)
+
+def mask_term(arm: Arm, blob: Blob, corners: Callable[[Values], Array], block: str) -> Term:
+    """Compares how far mask and corners reach in each direction, which is smooth and needs no drawing."""
+    shot, view = blob.shot, blob.shot.view
+    cut_off = blob.cut_off[(blob.hull @ DIRECTIONS.T).argmax(axis=0)]
+    scale = np.array(view.footage.size) / shot.camera.size
+    reaches = (((blob.hull + 0.5) * scale - 0.5) @ DIRECTIONS.T).max(axis=0) + scale[0] / 2
+
+    def residuals(values: Values) -> Array:
+        camera = view.camera(values)
+        seen = transform(view.camera_from_links(arm, values, np.array([shot.frame]))[0, 0], corners(values))
+        beyond = (camera.project(seen) @ DIRECTIONS.T).max(axis=0) - reaches
+        noise = MASK_NOISE * view.footage.px + SHAPE_NOISE_M * camera.focal_px[0] / max(seen[:, 2].mean(), 0.02)
+        return np.asarray(np.where(cut_off, np.minimum(beyond, 0), beyond) / noise)
+
+    return Term([block, SURFACE, view.block, *JOINTS], residuals)
 
 
 def fit_solid(arm: Arm, solid: Solid, values: Values, centre: Array, radius_m: float) -> tuple[float, Array]:
@@ -115,8 +124,9 @@ def fit_solid(arm: Arm, solid: Solid, values: Values, centre: Array, radius_m: f
     height = np.clip(2 * (centre[2] - values[SURFACE][0]), 0.01, 2 * radius_m)
     width = np.sqrt(max(4 * radius_m**2 - height**2, radius_m**2) / (2 if solid.kind == "box" else 1))
     fits = []
-    for yaw in (0, np.pi / 4) if solid.kind == "box" else (0,):
-        start = values | {solid.block: np.array([*centre[:2], yaw, *np.log([width, width, height]), 0.65])}
+    size = [2 * radius_m, *[radius_m / SLENDER] * 2] if solid.kind == "rod" else [width, width, height]
+    for yaw in np.pi / 4 * np.arange({"box": 2, "rod": 4}.get(solid.kind, 1)):
+        start = values | {solid.block: np.array([*centre[:2], yaw, *np.log(size), 0.65])}
         fit = solve(start, terms, [solid.block, SURFACE], steps=12)
         fits.append((sum(term.cost(fit) for term in terms) * PLAINER[solid.kind], fit[solid.block]))
     return min(fits, key=lambda fit: fit[0])
@@ -128,4 +138,5 @@ def _unit_corners(kind: ShapeKind) -> Array:
         return np.asarray(trimesh.creation.box().vertices)
     if kind == "sphere":
         return np.asarray(trimesh.creation.icosphere(2, 0.5).vertices)
-    return np.asarray(trimesh.creation.cylinder(0.5, 1, sections=32).vertices)
+    upright_corners = np.asarray(trimesh.creation.cylinder(0.5, 1, sections=32).vertices)
+    return upright_corners[:, ::-1] if kind == "rod" else upright_corners

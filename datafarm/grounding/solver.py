@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -30,10 +32,53 @@ def prior(block: str, mean: Array, deviation: Array) -> Term:
     return Term([block], lambda values: (values[block] - mean) / deviation, robust=False)
 
 
+@dataclass(frozen=True)
+class Spread:
+    """The covariance of a fit."""
+
+    slots: dict[str, Array]
+    """Each block's rows."""
+    matrix: Array
+
+    @classmethod
+    def at(cls, values: Values, terms: Sequence[Term], free: Collection[str]) -> Self:
+        slots = slots_of({block: len(values[block]) for block in free})
+        hessian, _ = _normal_equations(values, [term for term in terms if slots.keys() & term.blocks], slots)
+        return cls(slots, np.linalg.inv(hessian + np.eye(len(hessian))))  # nothing is off by more than a unit
+
+    def of(self, blocks: Sequence[str]) -> "Spread":
+        rows = np.concatenate([self.slots[block] for block in blocks])
+        return Spread(slots_of({block: len(self.slots[block]) for block in blocks}), self.matrix[np.ix_(rows, rows)])
+
+    def draws(self, values: Values, count: int) -> list[Values]:
+        steps = np.random.default_rng(0).standard_normal((count, len(self.matrix))) @ np.linalg.cholesky(self.matrix).T
+        return [values | {block: values[block] + step[slot] for block, slot in self.slots.items()} for step in steps]
+
+    def prior(self, mean: Values) -> Term:
+        whiten = np.linalg.inv(np.linalg.cholesky(self.matrix))
+
+        def residuals(values: Values) -> Array:
+            return np.asarray(whiten @ np.concatenate([values[block] - mean[block] for block in self.slots]))
+
+        return Term(list(self.slots), residuals, robust=False)
+
+    def save(self, file: Path) -> None:
+        np.savez(file, blocks=list(self.slots), sizes=list(map(len, self.slots.values())), matrix=self.matrix)
+
+    @classmethod
+    def load(cls, file: Path) -> Self:
+        with np.load(file) as stored:
+            return cls(slots_of(dict(zip(stored["blocks"].tolist(), stored["sizes"], strict=True))), stored["matrix"])
+
+
+def slots_of(sizes: dict[str, int]) -> dict[str, Array]:
+    ends = np.cumsum(list(sizes.values()))
+    return {block: np.arange(end - size, end) for (block, size), end in zip(sizes.items(), ends, strict=True)}
+
+
 def solve(values: Values, terms: Sequence[Term], free: Collection[str], steps: int = 3) -> Values:
     """Levenberg-Marquardt with reweighting. Blocks that are not `free` keep their values."""
-    ends = np.cumsum([len(values[block]) for block in free])
-    slots: Values = {block: np.arange(end - len(values[block]), end) for block, end in zip(free, ends, strict=True)}
+    slots = slots_of({block: len(values[block]) for block in free})
     terms = [term for term in terms if slots.keys() & term.blocks]
     cost, damping = sum(term.cost(values) for term in terms), 1e-7
     for _ in range(steps):

@@ -1,13 +1,15 @@
 """The outlines of things that stand still, as evidence for the solver. They tie all the cameras to one another."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Protocol
 
 import numpy as np
 
 from datafarm.geometry.mesh import join, shape_mesh
-from datafarm.grounding.arm import ARM, Arm
+from datafarm.geometry.shapes import Shape
+from datafarm.grounding.arm import JOINTS, Arm
 from datafarm.grounding.edges import EdgeFinder, draw_outline, edge_term
-from datafarm.grounding.solids import SURFACE, Solid
+from datafarm.grounding.solids import SURFACE
 from datafarm.grounding.solver import Term, Values
 from datafarm.grounding.view import View
 from datafarm.records import Array
@@ -17,8 +19,16 @@ FIXED_FRAMES, WRIST_FRAMES = 3, 16
 FIXED_MEASUREMENTS, WRIST_MEASUREMENTS = 150, 500
 
 
+class Placed(Protocol):
+    @property
+    def block(self) -> str: ...
+    def size(self, values: Values) -> Array: ...
+    def shape(self, values: Values) -> Shape: ...
+    def pose(self, values: Values) -> Array: ...
+
+
 class ThingOutline:
-    def __init__(self, arm: Arm, view: View, solids: list[Solid], usable: Array) -> None:
+    def __init__(self, arm: Arm, view: View, solids: Sequence[Placed], usable: Array) -> None:
         """`usable` (rows, solids) says when each one's outline may be trusted."""
         self.arm, self.view, self.solids = arm, view, solids
         frames = np.flatnonzero(usable[view.footage.rows].any(axis=1))
@@ -39,7 +49,7 @@ class ThingOutline:
         outline = draw_outline(mesh, view.camera(drawn_at), poses(drawn_at), self._wanted)
         count = len(outline.body)
         worth = np.full(count, min((FIXED_MEASUREMENTS if view.fixed else WRIST_MEASUREMENTS) / max(count, 1), 1))
-        blocks = [ARM, SURFACE, *(solid.block for solid in self.solids)]
+        blocks = [*JOINTS, SURFACE, *dict.fromkeys(solid.block for solid in self.solids)]
 
         def term(values: Values, reach: float) -> Term:
             pixels = outline.pixels(view.camera(values), poses(values))

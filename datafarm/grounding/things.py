@@ -14,12 +14,15 @@ from datafarm.grounding.holds import Hold
 from datafarm.grounding.shots import Shot, choose_shots, seen_in, take_shot
 from datafarm.grounding.solids import SURFACE, Solid, fit_solid
 from datafarm.grounding.solver import Values
+from datafarm.recording.cameras import camera_key
 from datafarm.records import Array
 from datafarm.rig import Thing
 
-KINDS: tuple[ShapeKind, ...] = ("box", "cylinder", "sphere", "dish")
+KINDS: tuple[ShapeKind, ...] = ("box", "cylinder", "sphere", "dish", "rod")
 WORK_RADIUS = 0.3
 """How far past the pick and the place the work area runs, as a share of the robot's reach."""
+BEYOND_M = 0.1
+"""A thing whose middle is this far outside the work area may reach into it."""
 FIRST_APPROACH = 0.75
 """The share of the time before the first hold in which the gripper has probably touched nothing."""
 
@@ -74,11 +77,9 @@ def first_shots(cameras: Cameras, holds: list[Hold], area: WorkArea) -> list[Sho
 
 
 def pointed_blob(cameras: Cameras, shots: list[Shot], role: str, pointer: Pointer) -> Blob:
-    views = [view for view in cameras.views if pointer.camera in (view.key, view.key.rsplit(".")[-1])]
-    if len(views) != 1:
-        keys = ", ".join(view.key for view in cameras.views)
-        raise InputError(f"{role}.at.camera is {pointer.camera!r}, but the recording's cameras are {keys}.")
-    view, size = views[0], np.array(views[0].footage.full_size)
+    views = {view.key: view for view in cameras.views}
+    view = views[camera_key(pointer.camera, views, f"{role}.at.camera")]
+    size = np.array(view.footage.full_size)
     if (size <= pointer.pixel).any():
         raise InputError(f"{role}.at.pixel is outside the {size[0]}x{size[1]} picture. Give it as [x, y].")
     shot = next((shot for shot in shots if shot.view is view and shot.frame == 0), None) or take_shot(cameras, view, 0)
@@ -92,7 +93,7 @@ def find_things(
     cameras: Cameras, shots: list[Shot], area: WorkArea, pointed: list[Blob], described: list[Thing]
 ) -> list[Finding]:
     height_m = cameras.values[SURFACE][0]
-    found = [blob for shot in shots for blob in find_blobs(shot, area.targets, 1.2 * area.radius_m, height_m)]
+    found = [blob for shot in shots for blob in find_blobs(shot, area.targets, area.radius_m + BEYOND_M, height_m)]
     blobs = [*pointed, *(b for b in found if not any(b.shot is p.shot and b.overlap(p) > 0.5 for p in pointed))]
     for candidate in gather(blobs, height_m):
         again = (blob_at(shot, shot.project(candidate.centre), height_m) for shot in unseen_in(candidate, shots))

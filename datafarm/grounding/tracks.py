@@ -8,7 +8,7 @@ import numpy as np
 
 from datafarm.geometry.poses import transform
 from datafarm.geometry.raster import rasterize
-from datafarm.grounding.arm import ARM, Arm
+from datafarm.grounding.arm import JOINTS, Arm
 from datafarm.grounding.solver import Term, Values
 from datafarm.grounding.view import View
 from datafarm.records import Array
@@ -92,4 +92,4 @@ def track_term(arm: Arm, view: View, tracks: Tracks, height_m: float, noise: flo
     def residuals(values: Values) -> Array:
         return track_misses(arm, view, tracks, values, height_m).ravel() / (noise * view.footage.px)
 
-    return Term([view.block, ARM], residuals, min(MEASUREMENTS / max(tracks.pixels.size, 1), 1))
+    return Term([view.block, *JOINTS], residuals, min(MEASUREMENTS / max(tracks.pixels.size, 1), 1))

@@ -17,6 +17,8 @@ from datafarm.robots.units import JointMap
 
 LEAST_TICKS = 500
 LEAST_TRAVEL_RAD = np.radians(10)
+LEAST_GRIP = 0.1
+"""As a share of the gripper's range."""
 LIMIT_SLACK = 0.15
 """A real joint may pass the model's limits by this share of its range."""
 
@@ -56,11 +58,12 @@ def readings(robot: Robot, recording: Recording, units: str | None, motors: str 
             f"beyond what {description.name} can reach in {units or ' or '.join(systems)}. "
             "Check --robot and --units."
         )
-    # Radians also pass for a few degrees, in which the arm would hardly move.
+    # Radians also pass for a few degrees, and metres for a share, in which the arm or the fingers would hardly move.
+    travels = [np.ptp(arm.nominal.to_joints(recording.state), axis=0) for arm in arms]
     moving = [
-        arm for arm in arms if np.ptp(arm.nominal.to_joints(recording.state)[:, :-1], axis=0).max() > LEAST_TRAVEL_RAD
+        (travel[:-1].max() > LEAST_TRAVEL_RAD, travel[-1] > LEAST_GRIP * np.ptp(robot.limits[-1])) for travel in travels
     ]
-    return moving or arms
+    return [arm for arm, moves in zip(arms, moving, strict=True) if moves == max(moving)]
 
 
 def within_limits(robot: Robot, joints: Array) -> bool:

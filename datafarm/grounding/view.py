@@ -9,6 +9,7 @@ from datafarm.geometry.camera import BASE, Camera
 from datafarm.geometry.poses import inverse
 from datafarm.grounding.arm import Arm
 from datafarm.grounding.footage import Footage
+from datafarm.grounding.hints import Lens
 from datafarm.grounding.solver import Term, Values, prior
 from datafarm.records import Array
 
@@ -16,6 +17,8 @@ POSITION, FOCAL, ASPECT, LAG = slice(3, 6), 6, 7, 11
 """A camera's block: rotation vector, position, log of fx over the width, log of fy over fx, the centre's offset
 as a share of the width, distortion, and the seconds by which its video trails the state."""
 SENSOR_RATIOS = np.array([4 / 3, 16 / 9])
+KNOWN_LENS = 0.001
+"""How closely the user's intrinsics are held, in a block's units."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class View:
     key: str
     footage: Footage
     mount: str
+    lens: Lens | None = None
 
     @property
     def block(self) -> str:
@@ -57,16 +61,30 @@ class View:
         return np.asarray(inverse(arm.robot.camera_poses(self.camera(values), links))[:, None] @ links)
 
     @property
+    def known_focal(self) -> float | None:
+        """In picture widths."""
+        return self.lens.focal_px[0] / self.footage.full_size[0] if self.lens else None
+
+    @property
     def aspects(self) -> list[float]:
         """Likely logs of fy over fx. A picture of no sensor's shape was either cropped or stretched to it."""
+        if self.lens:
+            return [float(np.log(self.lens.focal_px[1] / self.lens.focal_px[0]))]
         stretches = np.log(SENSOR_RATIOS * self.footage.size[1] / self.footage.size[0])
         nearest = float(stretches[np.abs(stretches).argmin()])
         return [0.0, nearest] if 0.015 < abs(nearest) < 0.3 else [0.0]
 
     def prior(self, aspect: float, slack: float = 1.0) -> Term:
         """What holds of most lenses. Little slack keeps a rough fit from bending the lens to its mistakes."""
-        lens = np.array([0.01, 0.008, 0.008, 0.08, 0.05]) * slack
-        return prior(self.block, np.array([*[0] * 7, aspect, 0, 0, 0, 0]), np.array([*[np.inf] * 6, 0.7, *lens]))
+        mean = np.array([*[0] * 7, aspect, 0, 0, 0, 0])
+        deviation = np.array([*[np.inf] * 6, 0.7, *np.array([0.01, 0.008, 0.008, 0.08]) * slack, 0.08 * np.sqrt(slack)])
+        if lens := self.lens:
+            width, middle = self.footage.full_size[0], (np.array(self.footage.full_size) - 1) / 2
+            centre = (lens.centre_px - middle) / width if lens.centre_px else [None, None]
+            for slot, value in enumerate([np.log(lens.focal_px[0] / width), aspect, *centre, lens.distortion], FOCAL):
+                if value is not None:
+                    mean[slot], deviation[slot] = value, KNOWN_LENS
+        return prior(self.block, mean, deviation)
 
     def nearest_prior(self, values: Values) -> Term:
         return self.prior(min(self.aspects, key=lambda aspect: abs(aspect - values[self.block][ASPECT])))
@@ -74,6 +92,13 @@ class View:
 
 def camera_block(rotation: Array, position: Array, log_focal: float) -> Array:
     return np.array([*Rotation.from_matrix(rotation).as_rotvec(), *position, log_focal, 0, 0, 0, 0, 0])
+
+
+def block_of(camera: Camera) -> Array:
+    (fx, fy), width = camera.focal_px, camera.size[0]
+    centre = (camera.centre_px - (np.array(camera.size) - 1) / 2) / width
+    lens = np.log(fx / width), np.log(fy / fx), *centre, camera.distortion, camera.lag_s
+    return np.array([*camera.rotation, *camera.position, *lens])
 
 
 def _looking(direction: Array, up: Array, roll: float) -> Array:

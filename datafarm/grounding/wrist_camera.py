@@ -3,7 +3,12 @@
 Either alone misleads: on a plain table, tracks fit a mount that is a metre off, and two fingers fit many lenses.
 """
 
+from functools import partial
+from itertools import product
+from typing import Self
+
 import numpy as np
+from scipy import ndimage
 
 from datafarm.errors import InputError
 from datafarm.geometry.camera import Camera
@@ -24,9 +29,10 @@ BACK = np.array([0.0, 0.0, -1.0])
 """From the tool towards the wrist."""
 ZOOM_SCALE_M = 0.1
 SPREAD = np.array([0.15, 0.1, 0.1, 0.04, 0.04, 0.15, 0.15])
-TRIES, SHORTLIST, STARTS = 5000, 300, 4
+TRIES, SHORTLIST, STARTS, KEPT = 5000, 300, 8, 3
 SILHOUETTE_SIDE_PX = 96
 FEWEST_TRACKS = 20
+MOST_HIDDEN, SURE_AGREEMENT = 0.55, 0.25
 
 
 class SurfaceSlide:
@@ -52,28 +58,51 @@ class SurfaceSlide:
 
 
 class FingerSilhouette:
-    """Scores cameras by how well the fingers' silhouette parts the picture into two kinds of pixel."""
+    """Scores cameras by how well the fingers' silhouette parts pictures into two kinds of pixel."""
 
-    def __init__(self, arm: Arm, values: Values, view: View, free: Array) -> None:
-        robot, frames = arm.robot, _commonest_opening(arm, values, view, free)
+    def __init__(self, arm: Arm, values: Values, view: View, frames: Array, features: Array) -> None:
+        """`features` is (frames, pixels, 4): three of colour, and one that is lower on the fingers."""
+        links = arm.link_poses(values, view.footage.rows[frames])
+        self._tool_from_links = inverse(arm.robot.tool_poses(links))[:, None] @ links
+        self._mesh, self._size = gripper_mesh(arm.robot), view.footage.size_at(SILHOUETTE_SIDE_PX)
+        self._features = features.reshape(-1, 4)
+
+    @classmethod
+    def keeping_still(cls, arm: Arm, values: Values, view: View, free: Array) -> Self:
+        """At one opening, the fingers are what stays while the scene slides past."""
+        frames = _commonest_opening(arm, values, view, free)
         pictures = np.stack([lab(view.footage.small(frame, SILHOUETTE_SIDE_PX)) for frame in evenly(frames, 30)])
         usual = np.median(pictures, axis=0)
         change = np.log(np.linalg.norm(pictures - usual, axis=-1).mean(axis=0) + 1).reshape(-1, 1)
-        colour = usual.reshape(-1, 3) - usual.mean(axis=(0, 1))
-        self._features = np.hstack([each / np.linalg.norm(each) for each in (colour, change - change.mean())])
-        links = arm.link_poses(values, view.footage.rows[frames[len(frames) // 2, None]])[0]
-        self._tool_from_links = inverse(robot.tool_poses(links)) @ links
-        self._mesh, self._size = gripper_mesh(robot), view.footage.size_at(SILHOUETTE_SIDE_PX)
+        features = np.hstack([_standard(usual.reshape(-1, 3)), _standard(change)]) / np.sqrt(2)
+        return cls(arm, values, view, frames[len(frames) // 2, None], features)
+
+    @classmethod
+    def opening(cls, arm: Arm, values: Values, view: View) -> Self:
+        """A plain surface stays too. There, the fingers are the patches of one colour that part as they open."""
+        gaps = arm.robot.finger_gap(arm.link_poses(values, view.footage.rows))
+        # While they move, the video's lag, which is not yet known, would misplace them.
+        unsteady = ndimage.maximum_filter1d(gaps, 5) - ndimage.minimum_filter1d(gaps, 5)
+        frames = (np.abs(gaps - np.linspace(gaps.min(), gaps.max(), 3)[:, None]) + 10 * unsteady).argmin(axis=1)
+        colours = np.stack([lab(view.footage.small(frame, SILHOUETTE_SIDE_PX)) for frame in frames])
+        colours -= np.median(colours, axis=(1, 2), keepdims=True)
+        return cls(arm, values, view, frames, np.pad(_standard(colours.reshape(-1, 3)), [(0, 0), (0, 1)]))
 
     def __call__(self, rotation: Array, position: Array, focal: float) -> float:
         width, height = self._size
         lens = {"focal_px": (focal * width,) * 2, "centre_px": ((width - 1) / 2, (height - 1) / 2)}
         camera = Camera(mount="tool", position=(0, 0, 0), rotation=(0, 0, 0), size=self._size, **lens)
-        inside = rasterize(self._mesh, inverse(pose(rotation, position)) @ self._tool_from_links, camera).mask.ravel()
+        poses = inverse(pose(rotation, position)) @ self._tool_from_links
+        inside = np.ravel([rasterize(self._mesh, each, camera).mask for each in poses])
         sums, share = inside @ self._features, inside.mean()
-        # The variance explained, where the fingers are the stiller kind.
+        # The variance explained. From inside the hand, the few pixels that are not hidden would explain as much.
         explained = sums[:3] @ sums[:3] - sums[3] * abs(sums[3])
-        return float(explained / 2 / (len(inside) * share * (1 - share) + 1))
+        return float((share < MOST_HIDDEN) * explained / (len(inside) * share * (1 - share) + 1))
+
+
+def _standard(columns: Array) -> Array:
+    centred = columns - columns.mean(axis=0)
+    return np.asarray(centred / (np.linalg.norm(centred) + 1e-9))
 
 
 def _commonest_opening(arm: Arm, values: Values, view: View, free: Array) -> Array:
@@ -97,38 +126,41 @@ class WristFit:
             )
 
     def best(self, values: Values) -> Values:
-        arm, view = self.arm, self.view
+        """The second kind of silhouette is tried only if the first leads to a poor fit."""
+        arm, view, followed = self.arm, self.view, self.tracks
         fitted, scored = (ArmOutline(arm, EdgeFinder(view, frames)) for frames in outline_frames(arm, view, 8))
-        rough_fit = self._search(values, self._orbits(values))
-        self.tracks = scene_tracks(arm, view, self.tracks, values | {view.block: self._block(values, rough_fit[0])})
-        rough, fine = (track_term(arm, view, self.tracks, self.height_m, noise) for noise in (1.5, 0.5))
-        fits = []
-        for orbit in rough_fit:
-            for aspect in view.aspects:
-                start = self._block(values, orbit)
-                start[ASPECT] = aspect
-                fit = values | {view.block: start}
+        slide, found = SurfaceSlide(arm, values, view, followed, self.height_m), []
+        orbits = self._orbits(slide)
+        rough, common = (track_term(arm, view, followed, self.height_m, noise) for noise in (1.5, 0.5))
+        for silhouette in (partial(FingerSilhouette.keeping_still, free=self.free), FingerSilhouette.opening):
+            starts = [self._block(values, o) for o in self._search(slide, silhouette(arm, values, view), orbits)]
+            for start, aspect in product(starts, view.aspects):
+                fit = values | {view.block: np.where(np.arange(len(start)) == ASPECT, aspect, start)}
                 fit = align(fit, [fitted], [rough, view.prior(aspect, slack=0.1)], [view.block], [10, 6])
-                fits.append(align(fit, [fitted], [fine, view.prior(aspect), arm.prior], [view.block, ARM], [4, 3]))
-        return max(fits, key=lambda fit: scored.agreement(fit) - fine.cost(fit) / 2000)
+                fine = track_term(arm, view, scene_tracks(arm, view, followed, fit), self.height_m)
+                fit = align(fit, [fitted], [fine, view.prior(aspect), arm.prior], [view.block, ARM], [4, 3])
+                found.append((scored.agreement(fit), common.cost(fit), fit))
+            agreement, _, fit = max(found, key=lambda each: each[0] - each[1] / 2000)
+            if agreement > SURE_AGREEMENT:
+                break
+        self.tracks = scene_tracks(arm, view, followed, fit)
+        return fit
 
-    def _orbits(self, values: Values) -> Array:
-        slide = SurfaceSlide(self.arm, values, self.view, self.tracks, self.height_m)
+    def _orbits(self, slide: SurfaceSlide) -> Array:
         low, high = [-np.pi, 0.3, -np.pi, -0.25, -0.2, -1.3, -0.9], [np.pi, 1.45, np.pi, 0.25, 0.4, 0.3, 0.2]
         orbits = np.random.default_rng(0).uniform(low, high, (TRIES, 7))
+        if self.view.known_focal:
+            orbits[:, -1] = np.log(self.view.known_focal)
         return orbits[np.argsort([-slide(*_placed(orbit)) for orbit in orbits])[:SHORTLIST]]
 
-    def _search(self, values: Values, orbits: Array) -> list[Array]:
-        slide = SurfaceSlide(self.arm, values, self.view, self.tracks, self.height_m)
-        silhouette = FingerSilhouette(self.arm, values, self.view, self.free)
-
+    def _search(self, slide: SurfaceSlide, silhouette: FingerSilhouette, orbits: Array) -> list[Array]:
         def score(orbit: Array) -> float:
             camera = _placed(orbit)
             return slide(*camera) + silhouette(*camera)
 
-        climbed = [climb(score, start, SPREAD, 25) for start in best_apart(score, orbits, STARTS, 3 * SPREAD)]
-        polished = [climb(score, start, SPREAD / 2, 50) for start in best_apart(score, np.array(climbed), 2, SPREAD)]
-        return best_apart(score, np.array(polished), 2, SPREAD / 4)
+        climbed = [climb(score, start, SPREAD, 25) for start in best_apart(score, orbits, STARTS, 2 * SPREAD)]
+        polished = [climb(score, start, SPREAD / 2, 50) for start in best_apart(score, np.array(climbed), KEPT, SPREAD)]
+        return best_apart(score, np.array(polished), KEPT, SPREAD / 4)
 
     def _block(self, values: Values, orbit: Array) -> Array:
         robot, links = self.arm.robot, self.arm.link_poses(values, self.view.footage.rows[:1])[0]

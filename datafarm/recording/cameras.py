@@ -1,6 +1,6 @@
 """Which of a recording's cameras are farmed."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,15 +13,10 @@ SIDE_PX, DEAD_LEVELS = 40, 8
 
 
 def with_live_cameras(recording: Recording, named: Sequence[str] | None) -> Recording:
-    """Those named, by their keys or the keys' last words. Without names, all but the dead, unless all are."""
+    """Those named. Without names, all but the dead, unless all are."""
     keys = list(recording.clips)
     if named:
-        found = {
-            name: [key for key in keys if name.lower() in (key.lower(), key.lower().split(".")[-1])] for name in named
-        }
-        if unknown := [name for name, matches in found.items() if len(matches) != 1]:
-            raise InputError(f"The request's cameras names {unknown[0]!r}. The recording's are {', '.join(keys)}.")
-        kept = {matches[0] for matches in found.values()}
+        kept = {camera_key(name, keys, "cameras") for name in named}
     else:
         kept = {key for key in keys if not _is_dead(recording.clips[key])} or set(keys)
     dropped = [key for key in keys if key not in kept]
@@ -31,6 +26,14 @@ def with_live_cameras(recording: Recording, named: Sequence[str] | None) -> Reco
         features={key: feature for key, feature in recording.features.items() if key not in dropped},
         left_out=(*recording.left_out, *dropped),
     )
+
+
+def camera_key(name: str, keys: Collection[str], option: str) -> str:
+    """A request names a camera by its key, or by the key's last word."""
+    matches = [key for key in keys if name.lower() in (key.lower(), key.lower().split(".")[-1])]
+    if len(matches) != 1:
+        raise InputError(f"The request's {option} names {name!r}. The recording's cameras are {', '.join(keys)}.")
+    return matches[0]
 
 
 def _is_dead(clip: Clip) -> bool:

@@ -1,1 +1,1 @@
-"""Robots: one YAML file each, in `assets/robots`."""
+"""Robots: one YAML file each, in `assets/robots` or the user's own."""

@@ -1,25 +1,42 @@
 """The contents of a robot's YAML file."""
 
-from functools import cache
 from importlib import metadata
 from pathlib import Path
+from typing import Self
 
 import mujoco_menagerie
-import yaml
-from pydantic import Field
+import numpy as np
+from pydantic import Field, PositiveFloat, ValidationInfo, field_validator, model_validator
 
 from datafarm.errors import DataFarmError, InputError
-from datafarm.records import ASSETS, Record, Vector3
+from datafarm.records import Record, Vector3
 
 
 class ModelFile(Record):
-    """An MJCF file, in a Menagerie model's folder or in an installed Python distribution."""
+    """An MJCF file: in a Menagerie model's folder, in an installed Python distribution, or else by its path."""
 
     menagerie: str | None = None
     distribution: str | None = None
     file: str
 
+    @field_validator("file")
+    @classmethod
+    def _from_the_robots_folder(cls, file: str, info: ValidationInfo) -> str:
+        elsewhere = info.data.get("menagerie") or info.data.get("distribution")
+        return file if elsewhere or not info.context else str(info.context / Path(file).expanduser())
+
     def locate(self) -> Path:
+        try:
+            path = self._path()
+        except metadata.PackageNotFoundError as error:
+            raise InputError(f"The robot's model is in {self.distribution}, which is not installed.") from error
+        if not path.is_file():
+            raise InputError(f"The robot's model {path} does not exist. Its path counts from the robot's YAML file.")
+        return path
+
+    def _path(self) -> Path:
+        if not (self.distribution or self.menagerie):
+            return Path(self.file)
         if self.distribution:
             return Path(str(metadata.distribution(self.distribution).locate_file(self.file)))
         try:
@@ -47,7 +64,7 @@ class Gripper(Record):
     closed: float
     followers: dict[str, float] = Field(default_factory=dict)
     """The linkage's other joints, each as a multiple of `joint`."""
-    fingertips: dict[str, Vector3]
+    fingertips: dict[str, Vector3] = Field(min_length=2, max_length=2)
     """For each of the two fingers' links, a point on the gripping face near its tip."""
 
 
@@ -58,6 +75,13 @@ class Tool(Record):
     position: Vector3
     z_axis: Vector3
     y_axis: Vector3
+
+    @model_validator(mode="after")
+    def _axes_are_square(self) -> Self:
+        axes = np.array([self.y_axis, self.z_axis])
+        if not np.allclose(axes @ axes.T, np.eye(2), atol=1e-3):
+            raise ValueError("z_axis and y_axis must be of length 1, and at right angles")
+        return self
 
 
 class Units(Record):
@@ -79,32 +103,29 @@ class Units(Record):
 
 class Description(Record):
     name: str
-    robot_types: tuple[str, ...]
+    robot_types: tuple[str, ...] = ()
     model: ModelFile
     attachment: Attachment | None = None
-    arm_joints: tuple[str, ...]
+    arm_joints: tuple[str, ...] = Field(min_length=5, max_length=7)
     gripper: Gripper
     tool: Tool
     wrist_link: str
     """The link that would carry a wrist camera."""
-    reach_m: float
-    zero_error_deg: float
+    reach_m: float = Field(ge=0.1, le=2)
+    zero_error_deg: PositiveFloat = 1
     """How far a joint's zero typically lies from the model's."""
+    gain_error: PositiveFloat = 0.002
+    """The share by which a joint typically turns further or less far than its values say."""
     quarter_turn_joints: tuple[str, ...] = ()
     """Joints whose zero differs between arms by any number of quarter turns."""
-    units: dict[str, Units]
+    units: dict[str, Units] = Field(min_length=1)
 
-
-@cache
-def descriptions() -> dict[str, Description]:
-    files = sorted((ASSETS / "robots").glob("*.yaml"))
-    return {file.stem: Description(name=file.stem, **yaml.safe_load(file.read_bytes())) for file in files}
-
-
-def describe(name: str | None) -> Description:
-    """The robot with this name or LeRobot `robot_type`."""
-    for description in descriptions().values():
-        if (name or "").strip().lower() in (description.name, *description.robot_types):
-            return description
-    problem = f"Unknown robot {name!r}" if name else "The recording does not say which robot it is"
-    raise InputError(f"{problem}. The robots are {' and '.join(descriptions())}; --robot takes those names.")
+    @model_validator(mode="after")
+    def _counts_agree(self) -> Self:
+        count = len(self.arm_joints) + 1
+        for name, units in self.units.items():
+            if {len(units.scale), len(units.offset)} != {count} or not all(units.scale):
+                raise ValueError(f"units.{name} needs {count} scales that are not 0, and {count} offsets")
+        if not set(self.quarter_turn_joints) <= set(self.arm_joints):
+            raise ValueError("quarter_turn_joints must be among arm_joints")
+        return self

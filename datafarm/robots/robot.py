@@ -5,21 +5,32 @@ from functools import cache
 import mujoco
 import numpy as np
 
+from datafarm.errors import InputError
 from datafarm.geometry.camera import Camera
 from datafarm.geometry.poses import pose, transform
 from datafarm.records import Array
-from datafarm.robots.description import Description, describe
+from datafarm.robots.catalogue import describe
+from datafarm.robots.model import build_spec
+
+FINGER_M = 0.05
 
 
 class Robot:
     """`joints` are the arm's joints, then the gripper's. Links are the model's bodies; link 0 is the base frame."""
 
-    def __init__(self, description: Description) -> None:
-        self.description = description
-        self.model = self.spec().compile()
+    def __init__(self, reference: str) -> None:
+        self.reference = reference
+        self.description = description = describe(reference)
+        try:
+            self.model = self.spec().compile()
+        except ValueError as error:
+            raise InputError(f"MuJoCo cannot compile {description.name}: {' '.join(str(error).split())}") from error
         self.links = tuple(self.model.body(index).name for index in range(self.model.nbody))
         self.joint_names = (*description.arm_joints, description.gripper.joint)
         self.limits: Array = np.array([self.model.joint(name).range for name in self.joint_names])
+        slides = [self.model.joint(name).type[0] == mujoco.mjtJoint.mjJNT_SLIDE for name in self.joint_names]
+        self.per_radian: Array = np.where(slides, FINGER_M, 1)
+        """For each joint, the motion that counts as much as a radian."""
         self.hand: Array = np.array(self.links) == description.wrist_link
         """Which links are the wrist link or lie beyond it."""
         self.fingers: Array = np.isin(self.links, [description.tool.link, *description.gripper.fingertips])
@@ -43,16 +54,7 @@ class Robot:
 
     def spec(self) -> mujoco.MjSpec:
         """A fresh copy of the model, to build a scene around."""
-        spec = mujoco.MjSpec.from_file(str(self.description.model.locate()))
-        for key in list(spec.keys):
-            spec.delete(key)
-        if extra := self.description.attachment:
-            gripper = mujoco.MjSpec.from_file(str(extra.model.locate()))
-            spec.option.cone = gripper.option.cone
-            half = np.radians(extra.yaw_deg) / 2
-            frame = spec.body(extra.link).add_frame(pos=extra.position, quat=[np.cos(half), 0, 0, np.sin(half)])
-            spec.attach(gripper, prefix=extra.prefix, frame=frame)
-        return spec
+        return build_spec(self.description)
 
     def qpos(self, joints: Array) -> Array:
         return np.asarray(joints @ self._qpos_from_joints)
@@ -88,5 +90,5 @@ class Robot:
 
 
 @cache
-def load_robot(name: str | None) -> Robot:
-    return Robot(describe(name))
+def load_robot(reference: str) -> Robot:
+    return Robot(reference)

@@ -22,10 +22,12 @@ LONGEST_EDGE_M = 0.05
 
 @cache
 def robot_mesh(robot: Robot) -> Mesh:
-    """Each visual mesh of the model is a part, and bodies are the robot's links."""
+    """Each visual geom of the model is a part, and bodies are the robot's links."""
     model = robot.model
-    visual = np.flatnonzero((model.geom_group == VISUAL_GROUP) & (model.geom_type == mujoco.mjtGeom.mjGEOM_MESH))
-    return join([_part(robot, geom) for geom in visual])
+    collides = (model.geom_contype | model.geom_conaffinity) > 0
+    # Menagerie's convention, then that of models converted from URDF, and then whatever there is.
+    visual = next(each for each in (model.geom_group == VISUAL_GROUP, ~collides, collides) if each.any())
+    return join([_part(robot, geom) for geom in np.flatnonzero(visual)])
 
 
 @cache
@@ -37,15 +39,33 @@ def gripper_mesh(robot: Robot) -> Mesh:
 def _part(robot: Robot, geom: int) -> Mesh:
     model = robot.model
     coarsest = COARSEST_HAND if robot.hand[model.geom_bodyid[geom]] else COARSEST_ARM
-    mesh = model.mesh(model.geom_dataid[geom])
-    vertices = model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]].astype(float)
+    vertices, faces = _triangles(model, geom)
     vertices = Rotation.from_quat(model.geom_quat[geom], scalar_first=True).apply(vertices) + model.geom_pos[geom]
     cell_m = np.clip(DETAIL * np.linalg.norm(np.ptp(vertices, axis=0)), FINEST_M, coarsest * robot.description.reach_m)
-    vertices, faces = _clustered(vertices, model.mesh_face[mesh.faceadr[0] :][: mesh.facenum[0]], cell_m)
+    vertices, faces = _clustered(vertices, faces, cell_m)
     vertices, faces = trimesh.remesh.subdivide_to_size(vertices, faces, LONGEST_EDGE_M, max_iter=20)[:2]
     material = model.geom_matid[geom]
     rgba = model.mat_rgba[material] if material >= 0 else model.geom_rgba[geom]
     return one_part(vertices, faces, model.geom_bodyid[geom], 255 * rgba[:3])
+
+
+def _triangles(model: mujoco.MjModel, geom: int) -> tuple[Array, Array]:
+    """In the geom's own frame."""
+    size = model.geom_size[geom]
+    match mujoco.mjtGeom(model.geom_type[geom]).name.removeprefix("mjGEOM_"):
+        case "MESH":
+            mesh = model.mesh(model.geom_dataid[geom])
+            vertices = model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]].astype(float)
+            return vertices, model.mesh_face[mesh.faceadr[0] :][: mesh.facenum[0]]
+        case "BOX":
+            solid = trimesh.creation.box(2 * size)
+        case "CYLINDER":
+            solid = trimesh.creation.cylinder(size[0], 2 * size[1])
+        case "CAPSULE":
+            solid = trimesh.creation.capsule(2 * size[1], size[0], count=(16, 16))
+        case kind:
+            solid = trimesh.creation.icosphere(3).apply_scale(size[0] if kind == "SPHERE" else size)
+    return np.array(solid.vertices), np.array(solid.faces)
 
 
 def _clustered(vertices: Array, faces: Array, cell_m: float) -> tuple[Array, Array]:

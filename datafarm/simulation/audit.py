@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
+from datafarm.geometry.poses import inverse
 from datafarm.records import Record
 from datafarm.simulation.physics import SAMPLE_RATE_HZ, Physics
 from datafarm.simulation.scene import Part
@@ -24,16 +25,20 @@ class Audit(Record):
     slip_m: float
     """The furthest that a prop moved in the hand while both fingers carried it."""
     drift_m: float
-    """How far any point of a prop moved after the last frame."""
+    """How far any point of a prop moved after the last frame: in the hand, if that carries it."""
     warnings: int
 
 
 def audit(physics: Physics) -> Audit:
     """Runs the physics on for a moment to see it settle, so take the rollout first."""
     scene, actions = physics.scene, np.array(physics.actions)
-    last = physics.frames[len(actions) - 1].poses[scene.first_prop :]
+    last = physics.frames[len(actions) - 1]
     physics.hold(SETTLING_S)
-    moved = physics.base_from_props - last
+    before, now = last.poses, physics.now.poses
+    with_hand = scene.robot.tool_poses(now) @ inverse(scene.robot.tool_poses(before)) @ before[scene.first_prop :]
+    aloft = ~(last.touching[Part.PROP :, Part.SURFACE :].any(axis=1) @ scene.kin)
+    carried = (last.gripped @ scene.kin) & aloft
+    moved = physics.base_from_props - np.where(carried[:, None, None], with_hand, before[scene.first_prop :])
     radii = np.array([np.linalg.norm(prop.shape.size_m) / 2 for prop in scene.props])
     drift = np.linalg.norm(moved[:, :3, 3], axis=1) + radii * np.linalg.norm(moved[:, :3, :3], 2, axis=(1, 2))
 

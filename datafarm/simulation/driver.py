@@ -29,7 +29,7 @@ def pace_m_s(rig: Rig) -> float:
 class Driver:
     def __init__(self, physics: Physics, planner: Planner, rng: np.random.Generator) -> None:
         self._physics, self._planner, self._rng = physics, planner, rng
-        self._rig = physics.scene.rig
+        self._rig, self._per_radian = physics.scene.rig, physics.scene.robot.per_radian
         self.speed_m_s = pace_m_s(self._rig) * rng.uniform(0.95, 1.2)
         self._joint_speed = min(JOINT_SPEED_PER_TOOL_SPEED * self.speed_m_s / planner.reach_m, MAX_JOINT_SPEED_RAD_S)
 
@@ -39,7 +39,7 @@ class Driver:
     def _timed(self, path: Array, pace: float) -> Array:
         """One action a frame along the path, easing out of rest and into it."""
         tools = np.array([self._planner.kinematics.tool(joints[:-1])[:3, 3] for joints in path])
-        steps = np.abs(np.diff(path, axis=0))
+        steps = np.abs(np.diff(path, axis=0)) / self._per_radian
         takes_s = [
             np.linalg.norm(np.diff(tools, axis=0), axis=1) / (pace * self.speed_m_s),
             steps[:, :-1].max(axis=1) / self._joint_speed,
@@ -54,9 +54,10 @@ class Driver:
 
     def work_fingers(self, end: Array) -> None:
         here = self._physics.target
-        if np.abs(end - here).max() < 1e-3:
+        if np.abs((end - here) / self._per_radian).max() < 1e-3:
             return
-        speed = np.clip(abs(self._rig.motion.gripper_speed) * self._rng.uniform(0.9, 1.1), 1e-3, MAX_JOINT_SPEED_RAD_S)
+        fastest = MAX_JOINT_SPEED_RAD_S * self._per_radian[-1]
+        speed = np.clip(abs(self._rig.motion.gripper_speed) * self._rng.uniform(0.9, 1.1), 1e-3, fastest)
         frames = int(np.ceil(np.clip(abs(end[-1] - here[-1]) / speed, *GRIPPING_S) * self._rig.fps))
         share = np.arange(1, frames + 1) / frames
         self._give(here + np.outer((share + _eased(share)) / 2, end - here))

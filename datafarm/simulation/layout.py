@@ -195,6 +195,7 @@ def resting_height_m(upper: Shape, lower: Shape) -> float:
     radius, half = lower.size_m[0] / 2, lower.size_m[2] / 2
     feet = {
         "box": np.hypot(*upper.size_m[:2]),
+        "rod": upper.size_m[0],
         "cylinder": upper.size_m[0],
         "dish": upper.size_m[0] * upper.floor_share,
     }

@@ -122,9 +122,9 @@ class Planner:
         """
         shape, centre = self.scene.props[prop].shape, props[prop, :3, 3]
         size = np.array(shape.size_m)
-        half_height = size[2] / 2 if shape.kind == "sphere" else np.abs(props[prop, 2, :3]) @ size / 2
+        half_height = size[2] / 2 if shape.rolls else np.abs(props[prop, 2, :3]) @ size / 2
         # A ball pinched above its middle shoots out downwards.
-        lowest = -0.15 * half_height if shape.kind == "sphere" else max(half_height - DEPTH_PER_REACH * self.reach_m, 0)
+        lowest = -0.15 * half_height if shape.rolls else max(half_height - DEPTH_PER_REACH * self.reach_m, 0)
         across = self.bearing(centre) + np.pi / 2
         line = across if line is None and lean else line
         for side, width, length in self._sides(prop, props[prop], rng, line):

@@ -51,7 +51,7 @@ def add_props(spec: mujoco.MjSpec, props: Sequence[Thing]) -> None:
                 **CONTACT,
                 mass=prop.mass_kg / len(pieces),
                 friction=(prop.friction, 0.005, 0.001),
-                condim=6 if prop.shape.kind == "sphere" else 4,
+                condim=6 if prop.shape.rolls else 4,
                 priority=2,
                 contype=Layer.PROP,
                 conaffinity=~Layer(0),
@@ -94,6 +94,9 @@ def colliders(shape: Shape) -> Iterator[dict[str, Any]]:
         yield from ({"type": Geom.mjGEOM_BOX, "size": size / 2, "pos": centre} for centre, size in shape.boards())
     elif shape.kind == "sphere":
         yield {"type": Geom.mjGEOM_SPHERE, "size": (half[2], 0, 0)}
+    elif shape.kind == "rod":
+        along = max(half[0] - half[2], 1e-4)
+        yield {"type": Geom.mjGEOM_CAPSULE, "size": (half[2], 0, 0), "fromto": (-along, 0, 0, along, 0, 0)}
     elif shape.kind == "cylinder":
         yield {"type": Geom.mjGEOM_CYLINDER, "size": (half[0], half[2], 0)}
     else:

@@ -33,7 +33,8 @@ class Servos:
         model.actuator_biasprm[self._arm, 1] = -self._limits / GIVE_RAD
 
         torque = min(GRIP_FORCE_N * gripper.gap_per_joint_m, model.actuator_forcerange[fingers, 1])
-        stiffness = torque / min(gripper.squeeze(scene.rig.motion.squeeze), MAX_SPRINGY_SQUEEZE_RAD)
+        springy = MAX_SPRINGY_SQUEEZE_RAD * scene.robot.per_radian[-1]
+        stiffness = torque / min(gripper.squeeze(scene.rig.motion.squeeze), springy)
         model.actuator_biasprm[fingers, 1:3] *= stiffness / -model.actuator_biasprm[fingers, 1]
         model.actuator_forcerange[fingers] = -1.5 * torque, 1.5 * torque
 

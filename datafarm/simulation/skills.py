@@ -116,6 +116,16 @@ class Skills:
             if np.linalg.norm(self._physics.base_from_props[prop, :2, 3] - goal) < PUSHED_M:
                 return
 
+    def lift(self, height_m: float) -> None:
+        """Raise what is held. The arm may lean as it rises, where it cannot keep its fingers down."""
+        if self._hold is None:
+            raise SkillFailure("The hand holds nothing to lift")
+        here = self._physics.target
+        path = curve([here, *self._rise(here, height_m / 1.1, aim_error=True)], 21)
+        if self._planner.spare_m(path[-1], self._physics.base_from_props, None, self._hold) < 0:
+            raise SkillFailure("There is no room above it")
+        self._driver.travel(path)
+
     def retreat(self) -> None:
         """Back away upwards."""
         here, props = self._physics.target, self._physics.base_from_props

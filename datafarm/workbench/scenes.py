@@ -74,7 +74,7 @@ def scene_pictures(rig_folder: Path, rig: Rig, recipe: Recipe, instruction: str)
     if states := list(posed_states(settings[0]))[:SHOWN_STATES]:
         first = settings[0].scene.first_prop
         poses = np.array([pose(frames[-1].rotations, frames[-1].positions) for _, _, frames in states])
-        posed = replace(rollouts[0], link_poses=poses[:, :first], prop_poses=poses[:, first:])
+        posed = replace(rollouts[0].at([0] * len(states)), link_poses=poses[:, :first], prop_poses=poses[:, first:])
         shots = photographs(rig_folder, posed, range(len(states)))
         key = next(key for key, camera in rig.cameras.items() if camera.fixed)
         tiles = [(f"{kind[:4]}: {name}", shot[key]) for (kind, name, _), shot in zip(states, shots, strict=True)]

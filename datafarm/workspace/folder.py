@@ -27,6 +27,10 @@ class Source(Record):
     episode: int
     recording_hash: str
     hints: Hints
+    files_hash: str | None = None
+    """Of the files that the hints name."""
+    whole: bool = True
+    """False if the things were refused, so that the rig holds only the cameras."""
     looks_rig_hash: str | None = None
     """Of the rig that the looks were fitted to, once they are."""
 
@@ -38,12 +42,19 @@ class Source(Record):
 
     def sees_as(self, other: "Source | None") -> bool:
         """Whether the cameras that were found for one hold for the other."""
-        keys = {"robot", "units", "motor_calibration", "cameras"}
-        mine, theirs = (each and (each.recording_hash, each.hints.model_dump(include=keys)) for each in (self, other))
+        keys = {"robot", "units", "motor_calibration", "cameras", "intrinsics", "rig"}
+        mine, theirs = (
+            each and (each.recording_hash, each.files_hash, each.hints.model_dump(include=keys))
+            for each in (self, other)
+        )
         return mine == theirs
 
+    def asks_as(self, other: "Source | None") -> bool:
+        return other is not None and self.sees_as(other) and self.hints == other.hints
+
     def grounds_as(self, other: "Source | None") -> bool:
-        return other is not None and (self.recording_hash, self.hints) == (other.recording_hash, other.hints)
+        """Whether the other's rig is this one's, with its things."""
+        return other is not None and other.whole and self.asks_as(other)
 
 
 class Plan(Record):

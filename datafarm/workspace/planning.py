@@ -1,10 +1,11 @@
 """What a command comes to in a workspace. These are the cheap checks: nothing here writes."""
 
+import hashlib
 import os
+from pathlib import Path
 
-from datafarm.authoring.matching import cast, check_recipe, match_recipe, split_count
+from datafarm.authoring.matching import cast, check_recipe, fitting_recipe, match_recipe, split_count
 from datafarm.authoring.recipe import Recipe, built_in_recipes, load_recipe
-from datafarm.authoring.sentence import read_placing
 from datafarm.errors import InputError
 from datafarm.grounding.hints import Hints
 from datafarm.recording.digest import recording_hash
@@ -12,13 +13,15 @@ from datafarm.recording.episode import Recording
 from datafarm.recording.reader import read_recording
 from datafarm.request import AGENT, Options, Request, overlaid, parse_request, read_options
 from datafarm.rig import Rig
+from datafarm.robots.catalogue import is_robot_file, reference
+from datafarm.robots.motors import MOST_BYTES
 from datafarm.workspace.files import write_whole
 from datafarm.workspace.folder import Folder, Plan, Source
 
 OWN = "workspace"
 """The origin of a recipe that the user wrote straight into `recipe/`."""
 OF_ONE_RUN = ("workers", "cluster", "model", "budget", "prices", "review")
-OF_ONE_RECORDING = ("object", "goal", "things", "surface_height_m", "surface_outline")
+OF_ONE_RECORDING = ("object", "goal", "things", "surface_height_m", "surface_outline", "more_episodes")
 
 
 def merged_request(workspace: Folder, given: Options) -> Request:
@@ -60,6 +63,7 @@ def find_source(workspace: Folder, request: Request, reread: bool) -> tuple[Sour
     """The recording is read only if asked or needed, so that a workspace can farm on a machine that lacks it."""
     kept = workspace.source()
     asked = {"calibration": request.calibration, "episode": request.episode, "hints": request.hints}
+    asked["files_hash"] = _files_hash(request) or (kept and kept.hints == request.hints and kept.files_hash) or None
     if kept and not reread and kept == kept.but(**asked) and workspace.has_looks():
         return kept, None
     recording = read_recording(request.calibration, request.episode)
@@ -104,7 +108,9 @@ def make_plan(workspace: Folder, request: Request, own_task: str, things_key: st
         recipe = load_recipe(workspace.recipe_folder)
         check_recipe(recipe, instruction, own_task)
         return Plan(instruction=instruction, recipe_origin=OWN, recipe_origin_hash=""), recipe
-    origin = request.recipe or (AGENT if request.model and not read_placing(instruction) else match_recipe(instruction))
+    origin = request.recipe or (
+        AGENT if request.model and not fitting_recipe(instruction) else match_recipe(instruction)
+    )
     if origin == AGENT:
         if not request.model:
             raise InputError("The agent needs a model. Name one with --model or DATAFARM_MODEL.")
@@ -121,6 +127,15 @@ def make_plan(workspace: Folder, request: Request, own_task: str, things_key: st
 def cast_for(plan: Plan, recipe: Recipe, rig: Rig, hints: Hints) -> Rig:
     """The agent's recipes name their props, and a reviewer has held them to the sentence."""
     return rig if plan.recipe_origin == AGENT else cast(rig, plan.instruction, hints, recipe.sources["scene.py"])
+
+
+def _files_hash(request: Request) -> str:
+    """Of the user's robot and motor calibration. A machine that only farms may lack the second."""
+    robot, motors = reference(request.robot) if is_robot_file(request.robot) else "", request.motor_calibration
+    if motors and Path(motors).is_file():
+        with Path(motors).open("rb") as file:
+            return robot + hashlib.sha256(file.read(MOST_BYTES)).hexdigest()
+    return "" if motors else robot
 
 
 def _has_changed(workspace: Folder, plan: Plan) -> bool:

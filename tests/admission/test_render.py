@@ -110,7 +110,7 @@ def test_truthful_videos_pass_and_each_planted_fault_breaks_its_own_rule(bench, 
         if id(pictures) not in measured:
             measured[id(pictures)] = bench.inspection.table(bench.watched | {key: bench.watch(key, pictures)})
         tables[column] = measured[id(pictures)].query("camera == @key")
-    frame = pd.concat(tables.values(), ignore_index=True)
+    frame = pd.concat([table.dropna(axis=1, how="all") for table in tables.values()], ignore_index=True)
     assert gate("render", frame, bench.bounds).failed_rows == tuple(range(2, len(frame)))
     rules = {rule.column: rule for rule in SUITE.tightened(bench.bounds).rules}
     unbroken = [c for c, table in tables.items() if c and rules[c].low <= table[c].item() <= rules[c].high]

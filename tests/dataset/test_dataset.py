@@ -14,7 +14,8 @@ from datafarm.admission.dataset import measure_dataset, still_values
 from datafarm.dataset import writer
 from datafarm.dataset.episode import Episode
 from datafarm.dataset.statistics import colour_statistics, row_statistics
-from datafarm.recording.episode import ACTION, STATE, Clip
+from datafarm.recording.clips import VideoClip
+from datafarm.recording.episode import ACTION, STATE
 from tests.episodes import FRONT, LAYOUT, RIG, code, make_dataset, make_episode, picture, write_video
 
 LENGTHS = [int(length) for length in np.random.default_rng(0).integers(5, 30, 200)]
@@ -61,7 +62,7 @@ def test_statistics_are_those_of_pooled_rows_and_decoded_frames(large):
     rows = np.stack(pd.concat(map(pd.read_parquet, large.glob("data/*/*")))[ACTION])
     np.testing.assert_allclose([stats[ACTION][q] for q in ("q01", "q99")], np.quantile(rows, [0.01, 0.99], axis=0))
     videos = large.glob(f"videos/{FRONT}/*/*")
-    pixels = np.concatenate([list(Clip(video, 0, 99, 30).frames()) for video in videos]).reshape(-1, 3) / 255
+    pixels = np.concatenate([list(VideoClip(video, 0, 99, 30).frames()) for video in videos]).reshape(-1, 3) / 255
     np.testing.assert_allclose(np.ravel(stats[FRONT]["mean"]), pixels.mean(0), atol=0.05)
     np.testing.assert_allclose(np.ravel(stats[FRONT]["std"]), pixels.std(0), atol=0.02)
 

@@ -23,7 +23,9 @@ def box(side_m, body):
 @given(st.tuples(*[st.floats(-2, 2)] * 3), st.sampled_from([0.0, -0.1]))
 def test_outline_and_depth_agree_with_ray_casting(rotation, distortion):
     camera = CAMERA.but(distortion=distortion)
-    camera_from_box = pose(Rotation.from_rotvec(rotation).as_matrix(), (0.03, -0.02, 0.4))
+    camera_from_box = pose(
+        Rotation.from_rotvec(rotation).as_matrix(), (0.0312, -0.0207, 0.4)
+    )  # no edge on a pixel centre
     found = rasterize(box(0.1, 0), camera_from_box[None], camera)
 
     box_from_camera = inverse(camera_from_box)

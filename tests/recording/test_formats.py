@@ -20,7 +20,7 @@ from datafarm.recording.digest import recording_hash
 from datafarm.recording.episode import ACTION, STATE, Recording
 from datafarm.recording.info import read_info
 from datafarm.recording.reader import episode_numbers, read_recording
-from datafarm.robots.description import describe
+from datafarm.robots.catalogue import describe
 from datafarm.robots.robot import load_robot
 from tests.episodes import FRONT, LAYOUT, WRIST, code, make_dataset, make_episode, picture, write_video
 

@@ -10,7 +10,7 @@ from datafarm.admission.recording import measure_recording
 from datafarm.errors import InputError
 from datafarm.recording.episode import STATE
 from datafarm.recording.reader import read_recording
-from datafarm.robots.description import describe
+from datafarm.robots.catalogue import describe
 from tests.episodes import FRONT, WRIST, code, make_dataset, picture, write_video
 
 VIDEO = f"videos/{FRONT}/chunk-000/file-001.mp4"

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from datafarm.errors import InputError
 from datafarm.geometry.poses import inverse, transform
-from datafarm.robots.description import describe, descriptions
+from datafarm.robots.catalogue import describe, descriptions
 from datafarm.robots.robot import load_robot
 from datafarm.robots.surface import robot_mesh
 from datafarm.robots.units import JointMap

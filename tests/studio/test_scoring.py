@@ -23,7 +23,10 @@ def perfect(truth):
     units = load_robot("so101").description.units[stage.units]
     return rig.but(
         state_map=rig.state_map.but(scale=units.scale, offset=units.offset).shifted(np.array(stage.joint_offsets)),
-        cameras={key: Camera(**view.model_dump(exclude={"gain", "noise"})) for key, view in stage.cameras.items()},
+        cameras={
+            key: Camera(**view.model_dump(exclude={"gain", "noise", "exposure_swing"}))
+            for key, view in stage.cameras.items()
+        },
         surface=rig.surface.but(height_m=truth.surface_height_m),
         things=tuple(
             thing(prop.name, role, kind, prop.size_m, prop.position[:2], prop.colour, truth.surface_height_m)
@@ -58,8 +61,10 @@ def test_planted_errors_are_reported(perfect, scored, tmp_path):
         ),
     }
     errors = scored(perfect.but(cameras=cameras, things=perfect.things[:1])).set_index(["subject", "measure"]).error
-    assert errors[FRONT, "fingertip_mean_mm"] == pytest.approx(20, abs=0.3)
-    assert dict(errors.loc[WRIST]) == pytest.approx({"focal_percent": 5, "mount_mm": 4, "mount_deg": 2})
+    assert errors[FRONT, "fingertip_median_mm"] == pytest.approx(20, abs=0.3)
+    assert dict(errors.loc[WRIST]) == pytest.approx(
+        {"focal_percent": 5, "lag_frames": 0, "mount_mm": 4, "mount_deg": 2}
+    )
     assert errors["goal", "size_mm"] == np.inf
     assert main(tmp_path, rig=tmp_path) == 1
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from datafarm.authoring.api.values import Angle, Coordinate, Lean, Waypoint, checked, index_of
+from datafarm.authoring.api.values import Angle, Coordinate, Lean, Length, Waypoint, checked, index_of
 from datafarm.authoring.recipe import RecipeError
 from datafarm.simulation.aims import Aim, nearest_heading, towards
 from datafarm.simulation.planner import Planner
@@ -20,7 +20,7 @@ class Arm:
     """Each call moves at the recording's pace, from rest to rest. One that cannot be done fails the rollout.
 
     A call returns once its motion is commanded, and the real arm is a moment behind. The episode ends with the last
-    call, and all props must be at rest by then, so end with `retreat`.
+    call, and all props must by then be at rest or firm in the hand, so end with `retreat` or `lift`.
     """
 
     widest_gap: float
@@ -55,6 +55,11 @@ class Arm:
         long reach, and inwards only close to its base. Keep 2 cm within what `can_place` allows, as props shift.
         """
         self._skills.place(np.array([x, y, z]), yaw, tip)
+
+    @checked
+    def lift(self, height: Length) -> None:
+        """Raise the held prop by about this much, and keep hold of it."""
+        self._skills.lift(height)
 
     @checked
     def push(self, name: str, x: Coordinate, y: Coordinate) -> None:

@@ -71,7 +71,7 @@ class Builder(World):
         friction: Friction = 0.7,
     ) -> None:
         """Describe a prop that the recording lacks, in one plain colour. Then place it, or mount it on another."""
-        if len(set(size[: {"box": 1, "bin": 1, "sphere": 3}.get(kind, 2)])) > 1:
+        if len(set({"box": (), "bin": (), "sphere": size, "rod": size[1:]}.get(kind, size[:2]))) > 1:
             raise RecipeError(f"a {kind} is round, so its size cannot be {size}")
         self._add(name, Shape(kind=kind, size_m=size), colour, mass_kg=mass_kg, friction=friction)
 

@@ -25,8 +25,9 @@ type Mass = Annotated[float, Field(ge=0.002, le=5)]
 type Friction = Annotated[float, Field(ge=0.05, le=1.5)]
 type Level = Annotated[int, Field(ge=0, le=255)]
 type Name = Annotated[str, Field(min_length=1, max_length=80)]
-type Kind = Literal["box", "cylinder", "sphere", "dish", "bin"]
-"""A cylinder stands on its end. A dish is a round plate, bowl or cup, and a bin a box with no top, with 4 mm walls."""
+type Kind = Literal["box", "cylinder", "sphere", "dish", "bin", "rod"]
+"""A cylinder stands on its end, and a rod lies along its x. A dish is a round plate, bowl or cup, and a bin a box with
+no top, with 4 mm walls."""
 type Sabotage = Literal["never_close", "let_go", "keep_hold", "wrong_object", "carry"]
 """The expert's actions with: the fingers open throughout; the fingers open from early in the first carry on; an end
 just before the last letting go. Or the expert with `world.object` and `world.goal` exchanged. Or, for a task that
@@ -45,10 +46,10 @@ class Pose(NamedTuple):
     roll: Angle = 0.0
 
 
-type States = dict[str, dict[str, Pose | float]]
+type States = dict[str, dict[str, Pose | float | Literal["held"]]]
 """Under a few words that describe each state, what differs from the scene: by a prop's name its pose, or by a part's
 name its joint's value. The judge sees the scene's first frame, and then that state settling for a second, with the
-robot touching nothing."""
+robot touching nothing. Or the state is one prop that is "held": grasped where it stands, and lifted by 9 cm."""
 
 
 class Body(NamedTuple):

@@ -22,6 +22,8 @@ class World:
     """The name of what the recording carried."""
     goal: str | None
     """The name of what it was set down on or in."""
+    parts: dict[str, str]
+    """For each of the rig's things that is mounted on another, that other's name."""
     instruction: str
     """The user's sentence."""
     surface_z: float
@@ -32,6 +34,7 @@ class World:
 
     def __init__(self, rig: Rig, instruction: str, props: Sequence[Thing], poses: Callable[[], Array]) -> None:
         self.object, self.goal = roles_of(rig)
+        self.parts = {thing.name: thing.mount.parent for thing in rig.things if thing.mount}
         self.instruction, self.surface_z = instruction, rig.surface.height_m
         self._rig, self._props, self._poses, self._region = rig, props, poses, layout.Region(rig)
         self.base = tuple(axis_xy(load_robot(rig.robot)).tolist())

@@ -34,7 +34,7 @@ def mover_masks(footage: Footage, take: Take, scene: Mesh) -> Array:
             tight, loose, search = (
                 take.raster(_padded(thing.shape, footage.links + number, pad), index).mask for pad in pads
             )
-            if thing.described:  # it may have any colours, and its place is rough
+            if thing.rough:  # it may have any colours, and its place is rough
                 masks[index] |= grown(search & free, take.px(EDGE))
             elif loose.any():
                 found = _by_colour(frame, np.array(thing.colour), loose, (loose if sure else search) & free)

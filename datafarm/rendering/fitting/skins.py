@@ -66,7 +66,7 @@ def mover_skins(
         samples[key] = found.only(found.typical())
     finish = fit_finish(list(samples.values()), light, light.plain_finish(PROP_GLOSS))
 
-    skins, patterned = {}, [body for body, thing in enumerate(footage.movers, footage.links) if thing.described]
+    skins, patterned = {}, [body for body, thing in enumerate(footage.movers, footage.links) if thing.rough]
     for key, survey in surveys.items():
         take, views = survey.take, []
         mesh = replace(props, part_colours=part_colours(samples[key], light, finish, props, props.part_colours, 0))

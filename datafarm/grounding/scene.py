@@ -1,0 +1,119 @@
+"""The surface and the things on it, fitted together with the cameras."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from datafarm.admission.verdict import Gate
+from datafarm.authoring.sentence import MAX_CHARACTERS, read_closing
+from datafarm.authoring.vocabulary import CASES
+from datafarm.grounding.cameras import Cameras
+from datafarm.grounding.described import coloured, described_things
+from datafarm.grounding.hints import Hints
+from datafarm.grounding.history import follow_things
+from datafarm.grounding.holds import Hold, holding
+from datafarm.grounding.lid import find_lid
+from datafarm.grounding.naming import name_things
+from datafarm.grounding.quality import measure_grip, measure_surface, measure_things
+from datafarm.grounding.roles import Roles, assign_roles
+from datafarm.grounding.sightings import Sightings
+from datafarm.grounding.solids import SURFACE, Solid
+from datafarm.grounding.solver import Term, Values, prior, solve
+from datafarm.grounding.surface import surface_outline
+from datafarm.grounding.thing_outline import ThingOutline
+from datafarm.grounding.things import find_things, first_shots, pointed_blob, work_area
+from datafarm.records import Array, Vector2
+from datafarm.rig import Thing
+
+GRIP_HEIGHT_M = 0.015
+"""A first guess at the tool's height above the surface as it picks the object."""
+GRIP_NOISE_M, GRIP_WORTH = 0.004, 10.0
+GOOD_SHAPE = 0.8
+"""Other things help to place the cameras only if their shape overlaps their masks this well."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    cameras: Cameras
+    things: list[Thing]
+    sightings: Sightings
+    outline: tuple[Vector2, ...]
+    solids: list[Solid] = field(default_factory=list)
+    """Of the first things."""
+    refusal: str = ""
+    """Why there are no things."""
+
+    @classmethod
+    def bare(cls, cameras: Cameras, refusal: str) -> Self:
+        rows, cameras = len(cameras.arm.state), cameras.refined(_height_m(cameras), [], [], [], [3, 2])
+        return cls(cameras, [], Sightings(np.empty((rows, 0, 4, 4)), np.empty((rows, 0), bool)), (), [], refusal)
+
+
+def ground_scene(
+    cameras: Cameras, holds: list[Hold], hints: Hints, task: str, gate: Gate, progress: Callable[[str], None]
+) -> Scene:
+    progress("finding the objects")
+    area = work_area(cameras, holds)
+    shots = first_shots(cameras, holds, area)
+    if not (holds or hints.things or hints.object.at):
+        name = next((word for word in read_closing(task[:MAX_CHARACTERS]) or () if word in CASES), "case")
+        cameras, parts = find_lid(cameras, shots, area, name, hints.surface_height_m is None, gate)
+        hints = hints.but(things=parts, surface_height_m=_height_m(cameras))
+        area = replace(area, radius_m=area.radius_m + float(np.linalg.norm(parts[0].size_m or 0)) / 2)
+    pointers = {"object": hints.object.at, "goal": hints.goal.at}
+    pointers |= {f"things.{index}": thing.at for index, thing in enumerate(hints.things)}
+    pointed = {key: pointed_blob(cameras, shots, key, at) for key, at in pointers.items() if at}
+    findings = find_things(cameras, shots, area, list(pointed.values()), described_things(hints, _height_m(cameras)))
+    roles, values = assign_roles(findings, cameras.values, holds, area, hints, pointed, task)
+    progress("fitting cameras and objects together")
+    cameras = _fit_together(replace(cameras, values=values), roles, holds, hints)
+    things, sightings = _things(cameras, roles, holds, hints)
+    outline = hints.surface_outline or surface_outline(shots, things, roles, _height_m(cameras), area)
+    if roles.handled:
+        gate("grounding_things", measure_things(cameras, roles.handled, things)).require()
+    for thing in (thing for thing in things if thing.role == "object" and holds):
+        pick = work_area(cameras, holds).pick
+        gate("grounding_grip", measure_grip(thing, holds[0], pick, _height_m(cameras))).require()
+    gate("grounding_surface", measure_surface(outline)).require()
+    return Scene(cameras, coloured(cameras, things, sightings), sightings, outline, roles.solids)
+
+
+def _height_m(cameras: Cameras) -> float:
+    return float(cameras.values[SURFACE][0])
+
+
+def _things(cameras: Cameras, roles: Roles, holds: list[Hold], hints: Hints) -> tuple[list[Thing], Sightings]:
+    """The solids, in their order, and then what the request describes."""
+    things = [*name_things(roles, cameras.values, hints), *described_things(hints, _height_m(cameras))]
+    moved = [index for index, solid in enumerate(roles.solids) if solid.block in roles.moved]
+    return things, follow_things(cameras, things, moved, holds, hints)
+
+
+def _grip_term(solid: Solid, hold: Hold) -> Term:
+    """The fingers stop at one of the object's widths, unless they hold it askew."""
+
+    def residuals(values: Values) -> Array:
+        misses = solid.size(values)[:2] - hold.gap_m
+        return np.asarray(misses[np.abs(misses).argmin(keepdims=True)] / GRIP_NOISE_M)
+
+    return Term([solid.block], residuals, weight=GRIP_WORTH)
+
+
+def _fit_together(cameras: Cameras, roles: Roles, holds: list[Hold], hints: Hints) -> Cameras:
+    arm, height_m = cameras.arm, cameras.values[SURFACE][0]
+    free = [solid.block for solid in roles.solids] + ([SURFACE] if hints.surface_height_m is None else [])
+    terms = [term for solid in roles.solids for term in solid.terms(arm)]
+    terms.append(prior(SURFACE, np.array([height_m]), np.array([GRIP_HEIGHT_M])))
+    if roles.object and holds:
+        terms.append(_grip_term(roles.object, holds[0]))
+    cameras = replace(cameras, values=solve(cameras.values, terms, free, steps=8))
+    cameras = cameras.refined(height_m, [], terms, free, [4])
+    trusted = [solid not in roles.others or solid.overlap(cameras) > GOOD_SHAPE for solid in roles.solids]
+    # What the gripper holds hides part of the rest.
+    exact = _things(cameras, roles, holds, hints)[1].exact[:, : len(trusted)]
+    usable = exact & np.array(trusted, bool) & ~holding(holds, np.arange(len(arm.state)))[:, None]
+    usable[0, : len(roles.handled)] = True
+    outlines = [ThingOutline(arm, view, roles.solids, usable) for view in cameras.views if usable.any()]
+    return cameras.refined(height_m, list(outlines), terms, free, [5, 3, 2])

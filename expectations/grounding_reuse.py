@@ -1,0 +1,10 @@
+"""Cameras that were found in one recording hold for another only if they have not moved."""
+
+from datafarm.expectations.suite import Rule, Suite
+
+MEND = "Ground this recording by itself, without --rig and more_episodes."
+
+SUITE = Suite(
+    labels=("camera",),
+    rules=(Rule("arm_shift_px", "The camera or the robot has moved between the recordings", high=1.5, mend=MEND),),
+)
