@@ -98,7 +98,7 @@ def find_lid(
     def touch(values: Values) -> Array:
         local = np.abs(transform(np.linalg.inv(SHUT.pose(values)), pressed)) - SHUT.size(values) / 2
         top = SHUT.pose(values)[2, 3] + SHUT.size(values)[2] / 2
-        return np.append(np.maximum(local[:2], 0), pressed[2] - top) / TOUCH_M
+        return np.asarray(np.append(np.maximum(local[:2], 0), pressed[2] - top) / TOUCH_M)
 
     terms = [mask_term(arm, blob, partial(hull, leaf), LID) for blob, leaf in sightings]
     usual = np.array([0, 0, 0, *np.log([0.2, 0.25, 0.012]), 1.0])

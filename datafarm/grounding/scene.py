@@ -11,6 +11,7 @@ from datafarm.authoring.sentence import MAX_CHARACTERS, read_closing
 from datafarm.authoring.vocabulary import CASES
 from datafarm.grounding.cameras import Cameras
 from datafarm.grounding.described import coloured, described_things
+from datafarm.grounding.grain import Grain
 from datafarm.grounding.hints import Hints
 from datafarm.grounding.history import follow_things
 from datafarm.grounding.holds import Hold, holding
@@ -96,7 +97,7 @@ def _grip_term(solid: Solid, hold: Hold) -> Term:
 
     def residuals(values: Values) -> Array:
         misses = solid.size(values)[:2] - hold.gap_m
-        return np.asarray(misses[np.abs(misses).argmin(keepdims=True)] / GRIP_NOISE_M)
+        return np.asarray(misses[[np.abs(misses).argmin()]] / GRIP_NOISE_M)
 
     return Term([solid.block], residuals, weight=GRIP_WORTH)
 
@@ -116,4 +117,5 @@ def _fit_together(cameras: Cameras, roles: Roles, holds: list[Hold], hints: Hint
     usable = exact & np.array(trusted, bool) & ~holding(holds, np.arange(len(arm.state)))[:, None]
     usable[0, : len(roles.handled)] = True
     outlines = [ThingOutline(arm, view, roles.solids, usable) for view in cameras.views if usable.any()]
-    return cameras.refined(height_m, list(outlines), terms, free, [5, 3, 2])
+    pairs = [(wrist, fixed) for wrist in cameras.views for fixed in cameras.views if fixed.fixed and not wrist.fixed]
+    return cameras.refined(height_m, [*outlines, *(Grain(arm, *pair) for pair in pairs)], terms, free, [5, 3, 2])

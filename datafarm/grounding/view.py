@@ -70,14 +70,19 @@ class View:
         """Likely logs of fy over fx. A picture of no sensor's shape was either cropped or stretched to it."""
         if self.lens:
             return [float(np.log(self.lens.focal_px[1] / self.lens.focal_px[0]))]
-        stretches = np.log(SENSOR_RATIOS * self.footage.size[1] / self.footage.size[0])
-        nearest = float(stretches[np.abs(stretches).argmin()])
+        nearest = float(self._stretches[np.abs(self._stretches).argmin()])
         return [0.0, nearest] if 0.015 < abs(nearest) < 0.3 else [0.0]
+
+    @property
+    def _stretches(self) -> Array:
+        return np.asarray(np.log(SENSOR_RATIOS * self.footage.full_size[1] / self.footage.full_size[0]))
 
     def prior(self, aspect: float, slack: float = 1.0) -> Term:
         """What holds of most lenses. Little slack keeps a rough fit from bending the lens to its mistakes."""
         mean = np.array([*[0] * 7, aspect, 0, 0, 0, 0])
-        deviation = np.array([*[np.inf] * 6, 0.7, *np.array([0.01, 0.008, 0.008, 0.08]) * slack, 0.08 * np.sqrt(slack)])
+        # A picture of a sensor's shape has square pixels. Any other was cropped or stretched to within a row or two.
+        uneven = 0.0005 if np.abs(self._stretches).min() < 0.002 else 0.003
+        deviation = np.array([*[np.inf] * 6, 0.7, *np.array([uneven, 0.008, 0.008, 0.08]) * slack, 0.08 * np.sqrt(slack)])
         if lens := self.lens:
             width, middle = self.footage.full_size[0], (np.array(self.footage.full_size) - 1) / 2
             centre = (lens.centre_px - middle) / width if lens.centre_px else [None, None]

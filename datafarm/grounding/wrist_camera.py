@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial.transform import Rotation
 
 from datafarm.errors import InputError
 from datafarm.geometry.camera import Camera
@@ -21,7 +22,7 @@ from datafarm.grounding.footage import evenly, lab
 from datafarm.grounding.search import best_apart, climb
 from datafarm.grounding.solver import Values
 from datafarm.grounding.tracks import Tracks, follow_corners, scene_tracks, track_term
-from datafarm.grounding.view import ASPECT, View, camera_block, orbiting
+from datafarm.grounding.view import ASPECT, LAG, View, camera_block, orbiting
 from datafarm.records import Array
 from datafarm.robots.surface import gripper_mesh
 
@@ -29,18 +30,19 @@ BACK = np.array([0.0, 0.0, -1.0])
 """From the tool towards the wrist."""
 ZOOM_SCALE_M = 0.1
 SPREAD = np.array([0.15, 0.1, 0.1, 0.04, 0.04, 0.15, 0.15])
-TRIES, SHORTLIST, STARTS, KEPT = 5000, 300, 8, 3
+TRIES, SHORTLIST, STARTS, KEPT = 5000, 300, 8, 2
 SILHOUETTE_SIDE_PX = 96
 FEWEST_TRACKS = 20
-MOST_HIDDEN, SURE_AGREEMENT = 0.55, 0.25
+LAGS_S = [0.02 * step for step in range(-3, 13)]
+MOST_HIDDEN = 0.55
 
 
 class SurfaceSlide:
     """Scores cameras by the share of the tracks' motion that a level surface explains."""
 
-    def __init__(self, arm: Arm, values: Values, view: View, tracks: Tracks, height_m: float) -> None:
-        chosen = evenly(np.arange(len(tracks.pixels)), 250)
-        tools = arm.robot.tool_poses(arm.link_poses(values, view.footage.rows[tracks.frames]))
+    def __init__(self, arm: Arm, values: Values, view: View, tracks: Tracks, height_m: float, lag_s: float) -> None:
+        self.lag_s, chosen = lag_s, evenly(np.arange(len(tracks.pixels)), 250)
+        tools = arm.robot.tool_poses(arm.link_poses(values, view.footage.rows[tracks.frames] - lag_s * arm.fps))
         first, last = tools[tracks.sighted[chosen, 0]], tools[tracks.sighted[chosen, -1]]
         self._step, self._up, self._above = (inverse(last) @ first)[:, :3], first[:, 2, :3], first[:, 2, 3] - height_m
         centred = (tracks.pixels[chosen] - (np.array(view.footage.size) - 1) / 2) / view.footage.size[0]
@@ -126,23 +128,22 @@ class WristFit:
             )
 
     def best(self, values: Values) -> Values:
-        """The second kind of silhouette is tried only if the first leads to a poor fit."""
         arm, view, followed = self.arm, self.view, self.tracks
         fitted, scored = (ArmOutline(arm, EdgeFinder(view, frames)) for frames in outline_frames(arm, view, 8))
-        slide, found = SurfaceSlide(arm, values, view, followed, self.height_m), []
+        slide, found = SurfaceSlide(arm, values, view, followed, self.height_m, _rough_lag_s(arm, view, followed)), []
         orbits = self._orbits(slide)
         rough, common = (track_term(arm, view, followed, self.height_m, noise) for noise in (1.5, 0.5))
         for silhouette in (partial(FingerSilhouette.keeping_still, free=self.free), FingerSilhouette.opening):
-            starts = [self._block(values, o) for o in self._search(slide, silhouette(arm, values, view), orbits)]
+            starts = [self._block(values, o, slide.lag_s) for o in self._search(slide, silhouette(arm, values, view), orbits)]
             for start, aspect in product(starts, view.aspects):
                 fit = values | {view.block: np.where(np.arange(len(start)) == ASPECT, aspect, start)}
-                fit = align(fit, [fitted], [rough, view.prior(aspect, slack=0.1)], [view.block], [10, 6])
+                loose = [rough, view.prior(aspect, slack=0.1), arm.prior]
+                # The last joint's zero shifts the fingers against the scene, so it must be free while the reach is wide.
+                fit = align(align(fit, [fitted], loose, [view.block], [10]), [fitted], loose, [view.block, ARM], [10, 6])
                 fine = track_term(arm, view, scene_tracks(arm, view, followed, fit), self.height_m)
                 fit = align(fit, [fitted], [fine, view.prior(aspect), arm.prior], [view.block, ARM], [4, 3])
-                found.append((scored.agreement(fit), common.cost(fit), fit))
-            agreement, _, fit = max(found, key=lambda each: each[0] - each[1] / 2000)
-            if agreement > SURE_AGREEMENT:
-                break
+                found.append(fit)
+        fit = max(found, key=lambda fit: scored.agreement(fit) - common.cost(fit) / 2000)
         self.tracks = scene_tracks(arm, view, followed, fit)
         return fit
 
@@ -162,11 +163,28 @@ class WristFit:
         polished = [climb(score, start, SPREAD / 2, 50) for start in best_apart(score, np.array(climbed), KEPT, SPREAD)]
         return best_apart(score, np.array(polished), KEPT, SPREAD / 4)
 
-    def _block(self, values: Values, orbit: Array) -> Array:
+    def _block(self, values: Values, orbit: Array, lag_s: float) -> Array:
         robot, links = self.arm.robot, self.arm.link_poses(values, self.view.footage.rows[:1])[0]
         rotation, position, focal = _placed(orbit)
         camera = inverse(links[robot.links.index(self.view.mount)]) @ robot.tool_poses(links) @ pose(rotation, position)
-        return camera_block(camera[:3, :3], camera[:3, 3], np.log(focal))
+        return np.append(camera_block(camera[:3, :3], camera[:3, 3], np.log(focal))[:LAG], lag_s)
+
+
+def _rough_lag_s(arm: Arm, view: View, tracks: Tracks) -> float:
+    """Whatever the mount, the picture's slide is roughly linear in the hand's own motion, once that is delayed right."""
+    steps = np.diff(tracks.pixels, axis=1).reshape(-1, 2)
+    starts = tracks.sighted[:, :-1].ravel()
+    moments = np.unique(starts)
+    slides = np.array([np.median(steps[starts == moment], axis=0) for moment in moments])
+
+    def misfit(lag_s: float) -> float:
+        rows = view.footage.rows[tracks.frames] - lag_s * arm.fps
+        tools = arm.robot.tool_poses(arm.link_poses(arm.uncorrected, rows))
+        moves = inverse(tools[moments]) @ tools[moments + 1]
+        twists = np.column_stack([Rotation.from_matrix(moves[:, :3, :3]).as_rotvec(), moves[:, :3, 3]])
+        return float(np.abs(twists @ np.linalg.lstsq(twists, slides)[0] - slides).mean())
+
+    return float(min(LAGS_S, key=misfit))
 
 
 def _placed(orbit: Array) -> tuple[Array, Array, float]:
