@@ -3,7 +3,7 @@
 The arm stays in a small part of a fixed picture, and so leaves the lens confused with its distance. The grain does not.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
@@ -28,8 +28,9 @@ NOISE_PX, MEASUREMENTS = 0.3, 300
 
 
 class Grain:
-    def __init__(self, arm: Arm, wrist: View, fixed: View) -> None:
-        self.arm, self.wrist, self.fixed = arm, wrist, fixed
+    def __init__(self, arm: Arm, wrist: View, fixed: View, standing: Sequence[Array]) -> None:
+        """`standing` holds the corners of each thing, whose own texture does not lie on the surface."""
+        self.arm, self.wrist, self.fixed, self._standing = arm, wrist, fixed, standing
         self._frames = arm.spread(wrist.footage.rows, FRAMES)
         self._plate = _detail(cv2.cvtColor(fixed.footage.median, cv2.COLOR_RGB2GRAY).astype(np.float32))
 
@@ -38,7 +39,10 @@ class Grain:
         links = self.wrist.camera_from_links(self.arm, drawn_at, self._frames)
         camera = self.fixed.camera(drawn_at)
         rays = camera.rays(camera.pixels()) @ camera.mount_from_camera[:3, :3].T
-        floor = _on_level(np.array(camera.position), rays, drawn_at[SURFACE][0])
+        floor = np.ascontiguousarray(_on_level(np.array(camera.position), rays, drawn_at[SURFACE][0]))
+        for corners in self._standing:
+            pixels = camera.project(transform(inverse(camera.mount_from_camera), corners)).clip(-1e4, 1e4)
+            cv2.fillConvexPoly(floor, cv2.convexHull(pixels.round().astype(np.int32)), (1e3, 1e3, 1e3))
         found = [
             (at, *match)
             for at in range(len(eyes))
@@ -77,11 +81,15 @@ class Grain:
         near = np.linalg.norm(local, axis=-1) < FARTHEST * self.arm.robot.description.reach_m
         shown = cv2.remap(clear, pixels, np.empty(0), cv2.INTER_NEAREST) & near & (local[..., 2] > 0)
         side = np.ones((2 * PATCH + 5,) * 2, np.uint8)
-        whole = cv2.erode(shown, side, borderValue=(0,))[PATCH + SEARCH : -PATCH - SEARCH, PATCH + SEARCH : -PATCH - SEARCH]
+        whole = cv2.erode(shown, side, borderValue=(0,))[
+            PATCH + SEARCH : -PATCH - SEARCH, PATCH + SEARCH : -PATCH - SEARCH
+        ]
         grey = cv2.cvtColor(self.wrist.footage.frames[frame], cv2.COLOR_RGB2GRAY).astype(np.float32)
         fine = cv2.resize(pixels, None, fx=FINE, fy=FINE)
         warped = cv2.remap(cv2.GaussianBlur(grey, (0, 0), 0.7), fine, np.empty(0), cv2.INTER_LINEAR)
-        warped = _detail(cv2.GaussianBlur(cv2.resize(warped, pixels.shape[1::-1], interpolation=cv2.INTER_AREA), (0, 0), 0.5))
+        warped = _detail(
+            cv2.GaussianBlur(cv2.resize(warped, pixels.shape[1::-1], interpolation=cv2.INTER_AREA), (0, 0), 0.5)
+        )
         found = []
         for y, x in np.argwhere(whole[::PATCH, ::PATCH]) * PATCH + PATCH + SEARCH:
             patch = warped[y - PATCH : y + PATCH + 1, x - PATCH : x + PATCH + 1]
@@ -118,4 +126,6 @@ def _detail(grey: Array) -> Array:
 
 def _on_level(origins: Array, directions: Array, height_m: float) -> Array:
     """Rays that look above it land very far away."""
-    return np.asarray(origins + directions * np.abs(origins[..., 2:] - height_m) / np.maximum(-directions[..., 2:], 1e-3))
+    return np.asarray(
+        origins + directions * np.abs(origins[..., 2:] - height_m) / np.maximum(-directions[..., 2:], 1e-3)
+    )

@@ -9,20 +9,22 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
-from datafarm.admission.verdict import Gate
 from datafarm.assembly import CORNERS
 from datafarm.errors import InputError
-from datafarm.geometry.poses import transform, upright
+from datafarm.geometry.mesh import join, shape_mesh
+from datafarm.geometry.poses import inverse, transform, upright
 from datafarm.geometry.shapes import Shape
+from datafarm.grounding.arm import Arm
+from datafarm.grounding.arm_outline import Evidence
 from datafarm.grounding.blobs import LEAST_CONFIDENCE, Blob
 from datafarm.grounding.cameras import Cameras
+from datafarm.grounding.edges import EdgeFinder, draw_outline
 from datafarm.grounding.footage import evenly, lab
 from datafarm.grounding.hints import MountHint, PropHint
 from datafarm.grounding.shots import Shot, take_shot
 from datafarm.grounding.solids import SURFACE, hull_overlap, mask_term
 from datafarm.grounding.solver import Term, Values, prior, solve
 from datafarm.grounding.thing_outline import ThingOutline
-from datafarm.grounding.things import WorkArea
 from datafarm.records import Array
 from datafarm.rig import Mount
 from datafarm.robots.surface import gripper_mesh
@@ -33,6 +35,10 @@ ANGLE, WIDEST_RAD, LEAST_OPEN_RAD = 6, 2.2, 0.25
 THICKNESS = 0.022
 """Of the lid, as a share of its length."""
 ACROSS_M, TOUCH_M = (0.06, 0.6), 0.004
+USUAL_M = (0.2, 0.25, 0.012)
+NEAR = 0.04
+"""As a share of the robot's reach."""
+WHOLE_MASK, LID_SHOWS, BY_CHANCE = 0.75, 0.1, 0.25
 CHANGED, LEAST_CHANGED_M2 = 20.0, 0.001
 NOT_FOUND = (
     "The gripper never carries anything and lets go of it in this recording, and no lid is pressed shut, so the object "
@@ -76,67 +82,117 @@ def _hinge(values: Values) -> Mount:
     return Mount(parent="case", kind="hinge", limits=(0, WIDEST_RAD), **where)
 
 
-def find_lid(
-    cameras: Cameras, shots: list[Shot], area: WorkArea, name: str, surface_free: bool, gate: Gate
-) -> tuple[Cameras, tuple[PropHint, PropHint]]:
-    """From masks of it open, in the first shots, and shut, as the hand is lowest. The hand then touches its top."""
-    arm, pressed = cameras.arm, _lowest_point(cameras, area.rows[0])
-    sightings: list[tuple[Blob, Leaf]] = []
+@dataclass(frozen=True)
+class Lid:
+    """What was seen of it: masks of it open and shut, and the hand on its top."""
+
+    name: str
+    sightings: list[tuple[Blob, Leaf]]
+    pressed: Array
+    """The hand's lowest point."""
+    row: int
+    """Of that moment."""
+
+    def terms(self, arm: Arm) -> list[Term]:
+        def hull(leaf: Leaf, values: Values) -> Array:
+            return np.concatenate([CASE.corners(values), leaf.corners(values)])
+
+        def touch(values: Values) -> Array:
+            local, half = transform(inverse(SHUT.pose(values)), self.pressed), SHUT.size(values) / 2
+            return np.asarray(np.append(np.maximum(np.abs(local) - half, 0)[:2], local[2] - half[2]) / TOUCH_M)
+
+        masks = [mask_term(arm, blob, partial(hull, leaf), LID) for blob, leaf in self.sightings]
+        usual = prior(LID, np.array([0, 0, 0, *np.log(USUAL_M), 1.0]), np.array([*[np.inf] * 3, 1, 1, 0.5, 1]))
+        return [*masks, Term([LID, SURFACE], touch), usual]
+
+    def outlines(self, cameras: Cameras) -> list[Evidence]:
+        """They count until the hand comes near the lid."""
+        arm, values, rows = cameras.arm, cameras.values, np.arange(len(cameras.arm.state))
+        tools = arm.robot.tool_poses(arm.link_poses(values, rows))[:, :3, 3]
+        local = np.abs(transform(inverse(OPEN.pose(values)), tools)) - OPEN.size(values) / 2
+        near = np.linalg.norm(np.maximum(local, 0), axis=1) < NEAR * arm.robot.description.reach_m
+        usable = np.tile((rows == 0) | ~np.maximum.accumulate(near | (rows >= self.row)), (2, 1)).T
+        return [ThingOutline(arm, view, [CASE, OPEN], usable) for view in cameras.views]
+
+    def measure(self, cameras: Cameras) -> pd.DataFrame:
+        overlaps = [_overlap(cameras, *sighting) for sighting in self.sightings]
+        on_edges = _LidEdges(cameras)(cameras.values)
+        row = {"mask_overlap": np.median(overlaps), "outline_agreement": on_edges.sum() / max(len(on_edges), 1)}
+        return pd.DataFrame([{"thing": self.name} | row])
+
+    def parts(self, values: Values) -> tuple[PropHint, PropHint]:
+        x, y, yaw, *_, angle = values[LID]
+        if not LEAST_OPEN_RAD < angle < WIDEST_RAD:
+            raise InputError(NOT_FOUND)
+        mount = MountHint(**dict(_hinge(values)) | {"parent": self.name, "value": angle}, last_value=0)
+        return (
+            PropHint(name=self.name, shape="box", size_m=tuple(CASE.size(values)), position=(x, y), yaw=yaw),
+            PropHint(name=LID, shape="box", size_m=tuple(OPEN.size(values)), mount=mount),
+        )
+
+
+def find_lid(cameras: Cameras, shots: list[Shot], row: int, name: str, surface_free: bool) -> tuple[Lid, Values]:
+    """`row` is where the hand was lowest."""
+    pressed, sightings = _lowest_point(cameras, row), []
+    around = pressed + 0.04 * np.array([(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])
     for first in {shot.view.key: shot for shot in shots if shot.view.fixed}.values():
-        last = take_shot(cameras, first.view, int(np.abs(first.view.footage.rows - area.rows[0]).argmin()))
+        last = take_shot(cameras, first.view, int(np.abs(first.view.footage.rows - row).argmin()))
         if len(changed := _changed(first, last, pressed)):
-            around = pressed + 0.04 * np.array([(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])
             for shot, leaf, more in ((first, OPEN, changed), (last, SHUT, changed[:0])):
                 prompts = np.vstack([shot.project(around[shot.clearance_m(around) > 0.005]), more])
                 sightings += [(blob, leaf) for blob in _whole(shot, prompts, pressed)]
     if OPEN not in [leaf for _, leaf in sightings]:
         raise InputError(NOT_FOUND)
-
-    def hull(leaf: Leaf, values: Values) -> Array:
-        return np.concatenate([CASE.corners(values), leaf.corners(values)])
-
-    def touch(values: Values) -> Array:
-        local = np.abs(transform(np.linalg.inv(SHUT.pose(values)), pressed)) - SHUT.size(values) / 2
-        top = SHUT.pose(values)[2, 3] + SHUT.size(values)[2] / 2
-        return np.asarray(np.append(np.maximum(local[:2], 0), pressed[2] - top) / TOUCH_M)
-
-    terms = [mask_term(arm, blob, partial(hull, leaf), LID) for blob, leaf in sightings]
-    usual = np.array([0, 0, 0, *np.log([0.2, 0.25, 0.012]), 1.0])
-    terms += [Term([LID, SURFACE], touch), prior(LID, usual, np.array([*[np.inf] * 3, 1, 1, 0.5, 1]))]
-    free = [LID, *[SURFACE] * surface_free]
-    fits = []
+    lid, free, fits = Lid(name, sightings, pressed, row), [LID, *[SURFACE] * surface_free], []
+    terms = lid.terms(cameras.arm)
     for yaw, angle in product(np.arange(8) * np.pi / 4, (0.6, 1.4)):
-        start = cameras.values | {LID: np.array([*pressed[:2], yaw, *usual[3:6], angle])}
+        start = cameras.values | {LID: np.array([*pressed[:2], yaw, *np.log(USUAL_M), angle])}
         # From far off, a robust loss sees only outliers.
         fits.append(solve(solve(start, [replace(term, robust=False) for term in terms], free, 8), terms, free, 8))
-    values = min(fits, key=lambda fit: sum(term.cost(fit) for term in terms))
-    if not LEAST_OPEN_RAD < values[LID][ANGLE] < WIDEST_RAD:
-        raise InputError(NOT_FOUND)
-    cameras = _by_edges(replace(cameras, values=values), area, terms, free)
-    values = cameras.values
-    overlaps = [
-        hull_overlap(cameras, blob, CASE.corners(values), OPEN.corners(values))
+    values = _opened(cameras, min(fits, key=lambda fit: sum(term.cost(fit) for term in terms)))
+    fitted = replace(cameras, values=values)
+    kept = [
+        (blob, leaf)
         for blob, leaf in sightings
-        if leaf is OPEN
+        if leaf is SHUT or _overlap(fitted, blob, OPEN) > max(WHOLE_MASK, _overlap(fitted, blob, SHUT) + LID_SHOWS)
     ]
-    gate("grounding_lid", pd.DataFrame([{"thing": name, "mask_overlap": min(overlaps)}])).require()
-    mount = MountHint(**dict(_hinge(values)) | {"parent": name, "value": values[LID][ANGLE]}, last_value=0)
-    x, y, yaw = values[LID][:3]
-    return cameras, (
-        PropHint(name=name, shape="box", size_m=tuple(CASE.size(values)), position=(x, y), yaw=yaw),
-        PropHint(name=LID, shape="box", size_m=tuple(OPEN.size(values)), mount=mount),
-    )
+    return replace(lid, sightings=kept or sightings), values
 
 
-def _by_edges(cameras: Cameras, area: WorkArea, terms: list[Term], free: list[str]) -> Cameras:
-    """The open lid's outline counts until the hand comes near it, and the case's throughout."""
-    arm, rows = cameras.arm, np.arange(len(cameras.arm.state))
-    tools = arm.robot.tool_poses(arm.link_poses(cameras.values, rows))[:, :3, 3]
-    local = np.abs(transform(np.linalg.inv(OPEN.pose(cameras.values)), tools)) - OPEN.size(cameras.values) / 2
-    near = np.linalg.norm(np.maximum(local, 0), axis=1) < 0.08 * arm.robot.description.reach_m
-    usable = np.tile((rows == 0) | ~np.maximum.accumulate(near | (rows >= area.rows[0])), (2, 1)).T
-    outlines = [ThingOutline(arm, view, [CASE, OPEN], usable) for view in cameras.views]
-    return cameras.refined(cameras.values[SURFACE][0], list(outlines), terms, free, [6, 4, 2])
+def _overlap(cameras: Cameras, blob: Blob, leaf: Leaf) -> float:
+    return hull_overlap(cameras, blob, CASE.corners(cameras.values), leaf.corners(cameras.values))
+
+
+class _LidEdges:
+    """Says which points of the open lid's outline lie on edges of the first frames."""
+
+    def __init__(self, cameras: Cameras) -> None:
+        self._arm, self._finders = cameras.arm, [EdgeFinder(view, np.zeros(1, int)) for view in cameras.views]
+
+    def __call__(self, values: Values) -> Array:
+        links, found = len(self._arm.robot.links), []
+        leaves = [shape_mesh(leaf.shape(values), body, edge_m=0.05) for body, leaf in enumerate((CASE, OPEN), links)]
+        mesh, wanted = join([gripper_mesh(self._arm.robot), *leaves]), np.arange(links + 2)[None] == links + 1
+        for finder in self._finders:
+            view, camera = finder.view, finder.view.camera(values)
+            poses = view.camera_from_links(self._arm, values, finder.frames)
+            poses = np.concatenate([poses, poses[:, :1] @ [CASE.pose(values), OPEN.pose(values)]], axis=1)
+            outline = draw_outline(mesh, camera, poses, wanted)
+            matches = finder.match(outline, outline.pixels(camera, poses), 4 * view.footage.px)
+            found.append(matches.within(2 * view.footage.px) & (matches.clarity > 0.3))
+        return np.concatenate(found)
+
+
+def _opened(cameras: Cameras, values: Values) -> Values:
+    """A lid that is seen edge-on is missing from the masks, so its side and angle are those that meet most edges."""
+    edges, (x, y, yaw, length, width, height, first_angle) = _LidEdges(cameras), values[LID]
+
+    def hinged(side: int, angle: float) -> Values:
+        extents = (width, length) if side % 2 else (length, width)
+        return values | {LID: np.array([x, y, yaw + side * np.pi / 2, *extents, height, angle])}
+
+    angles = [max(first_angle, LEAST_OPEN_RAD), *np.arange(LEAST_OPEN_RAD + 0.05, WIDEST_RAD, 0.05)]
+    return max((hinged(*each) for each in product(range(4), angles)), key=lambda fit: (edges(fit) - BY_CHANCE).sum())
 
 
 def _lowest_point(cameras: Cameras, row: int) -> Array:

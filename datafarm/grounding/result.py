@@ -74,6 +74,8 @@ def _height_label(scene: Scene, precision: Precision, hints: Hints) -> Label:
 
 
 def _labelled(thing: Thing, solid: Solid | None, precision: Precision, hints: Hints) -> Thing:
+    if solid and solid.block not in precision.spread.slots:  # it was fitted by itself, roughly
+        return thing
     if solid is None:  # described: by the request, or else by the search for a lid
         found = dict.fromkeys(["shape", "position", "yaw"], FITTED)
         return thing if hints.things else thing.but(labels=thing.labels | found, patterned=True)

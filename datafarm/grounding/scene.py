@@ -2,20 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Self
 
 import numpy as np
 
 from datafarm.admission.verdict import Gate
+from datafarm.assembly import CORNERS
 from datafarm.authoring.sentence import MAX_CHARACTERS, read_closing
 from datafarm.authoring.vocabulary import CASES
+from datafarm.geometry.poses import transform
 from datafarm.grounding.cameras import Cameras
 from datafarm.grounding.described import coloured, described_things
 from datafarm.grounding.grain import Grain
 from datafarm.grounding.hints import Hints
 from datafarm.grounding.history import follow_things
 from datafarm.grounding.holds import Hold, holding
-from datafarm.grounding.lid import find_lid
+from datafarm.grounding.lid import CASE, Lid, find_lid
 from datafarm.grounding.naming import name_things
 from datafarm.grounding.quality import measure_grip, measure_surface, measure_things
 from datafarm.grounding.roles import Roles, assign_roles
@@ -58,18 +61,22 @@ def ground_scene(
     progress("finding the objects")
     area = work_area(cameras, holds)
     shots = first_shots(cameras, holds, area)
+    lid = None
     if not (holds or hints.things or hints.object.at):
         name = next((word for word in read_closing(task[:MAX_CHARACTERS]) or () if word in CASES), "case")
-        cameras, parts = find_lid(cameras, shots, area, name, hints.surface_height_m is None, gate)
-        hints = hints.but(things=parts, surface_height_m=_height_m(cameras))
-        area = replace(area, radius_m=area.radius_m + float(np.linalg.norm(parts[0].size_m or 0)) / 2)
+        lid, values = find_lid(cameras, shots, area.rows[0], name, hints.surface_height_m is None)
+        cameras, hints = replace(cameras, values=values), hints.but(things=lid.parts(values))
+        area = replace(area, radius_m=area.radius_m + float(np.linalg.norm(CASE.size(values))) / 2)
     pointers = {"object": hints.object.at, "goal": hints.goal.at}
     pointers |= {f"things.{index}": thing.at for index, thing in enumerate(hints.things)}
     pointed = {key: pointed_blob(cameras, shots, key, at) for key, at in pointers.items() if at}
     findings = find_things(cameras, shots, area, list(pointed.values()), described_things(hints, _height_m(cameras)))
     roles, values = assign_roles(findings, cameras.values, holds, area, hints, pointed, task)
     progress("fitting cameras and objects together")
-    cameras = _fit_together(replace(cameras, values=values), roles, holds, hints)
+    cameras = _fit_together(replace(cameras, values=values), roles, holds, hints, lid)
+    if lid:
+        gate("grounding_lid", lid.measure(cameras)).require()
+        hints = hints.but(things=lid.parts(cameras.values))
     things, sightings = _things(cameras, roles, holds, hints)
     outline = hints.surface_outline or surface_outline(shots, things, roles, _height_m(cameras), area)
     if roles.handled:
@@ -102,20 +109,37 @@ def _grip_term(solid: Solid, hold: Hold) -> Term:
     return Term([solid.block], residuals, weight=GRIP_WORTH)
 
 
-def _fit_together(cameras: Cameras, roles: Roles, holds: list[Hold], hints: Hints) -> Cameras:
-    arm, height_m = cameras.arm, cameras.values[SURFACE][0]
+def _fit_together(cameras: Cameras, roles: Roles, holds: list[Hold], hints: Hints, lid: Lid | None) -> Cameras:
+    arm, height_m = cameras.arm, _height_m(cameras)
     free = [solid.block for solid in roles.solids] + ([SURFACE] if hints.surface_height_m is None else [])
-    terms = [term for solid in roles.solids for term in solid.terms(arm)]
-    terms.append(prior(SURFACE, np.array([height_m]), np.array([GRIP_HEIGHT_M])))
+    shared = [prior(SURFACE, np.array([height_m]), np.array([GRIP_HEIGHT_M]))]
+    if lid:
+        free, shared = [*free, CASE.block], [*shared, *lid.terms(arm)]
     if roles.object and holds:
-        terms.append(_grip_term(roles.object, holds[0]))
-    cameras = replace(cameras, values=solve(cameras.values, terms, free, steps=8))
-    cameras = cameras.refined(height_m, [], terms, free, [4])
-    trusted = [solid not in roles.others or solid.overlap(cameras) > GOOD_SHAPE for solid in roles.solids]
+        shared.append(_grip_term(roles.object, holds[0]))
+
+    def terms(solids: list[Solid]) -> list[Term]:
+        return [*shared, *(term for solid in solids for term in solid.terms(arm))]
+
+    cameras = replace(cameras, values=solve(cameras.values, terms(roles.solids), free, steps=8))
+    # A thing that is only roughly of its shape would bend the cameras to fit it.
+    trusted = np.array(
+        [solid not in roles.others or solid.overlap(cameras) > GOOD_SHAPE for solid in roles.solids], bool
+    )
+    rough = [solid for solid, good in zip(roles.solids, trusted, strict=True) if not good]
+    weighed, free = (
+        terms([s for s in roles.solids if s not in rough]),
+        [b for b in free if b not in [s.block for s in rough]],
+    )
+    cameras = cameras.refined(height_m, [], weighed, free, [4])
     # What the gripper holds hides part of the rest.
-    exact = _things(cameras, roles, holds, hints)[1].exact[:, : len(trusted)]
-    usable = exact & np.array(trusted, bool) & ~holding(holds, np.arange(len(arm.state)))[:, None]
+    things, sightings = _things(cameras, roles, holds, hints)
+    usable = sightings.exact[:, : len(trusted)] & trusted & ~holding(holds, np.arange(len(arm.state)))[:, None]
     usable[0, : len(roles.handled)] = True
-    outlines = [ThingOutline(arm, view, roles.solids, usable) for view in cameras.views if usable.any()]
-    pairs = [(wrist, fixed) for wrist in cameras.views for fixed in cameras.views if fixed.fixed and not wrist.fixed]
-    return cameras.refined(height_m, [*outlines, *(Grain(arm, *pair) for pair in pairs)], terms, free, [5, 3, 2])
+    evidence = lid.outlines(cameras) if lid else []
+    evidence += [ThingOutline(arm, view, roles.solids, usable) for view in cameras.views if usable.any()]
+    standing = [transform(thing.base_from_thing, CORNERS * thing.shape.size_m) for thing in things]
+    wrists, fixed = ([view for view in cameras.views if view.fixed == kind] for kind in (False, True))
+    evidence += [Grain(arm, *pair, standing) for pair in product(wrists, fixed)]
+    cameras = cameras.refined(height_m, evidence, weighed, free, [5, 3, 2])
+    return replace(cameras, values=solve(cameras.values, terms(rough), [solid.block for solid in rough], steps=4))

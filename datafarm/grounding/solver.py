@@ -79,7 +79,8 @@ def slots_of(sizes: dict[str, int]) -> dict[str, Array]:
 def solve(values: Values, terms: Sequence[Term], free: Collection[str], steps: int = 3) -> Values:
     """Levenberg-Marquardt with reweighting. Blocks that are not `free` keep their values."""
     slots = slots_of({block: len(values[block]) for block in free})
-    terms = [term for term in terms if slots.keys() & term.blocks]
+    if not (terms := [term for term in terms if slots.keys() & term.blocks]):
+        return values
     cost, damping = sum(term.cost(values) for term in terms), 1e-7
     for _ in range(steps):
         hessian, gradient = _normal_equations(values, terms, slots)

@@ -82,7 +82,9 @@ class View:
         mean = np.array([*[0] * 7, aspect, 0, 0, 0, 0])
         # A picture of a sensor's shape has square pixels. Any other was cropped or stretched to within a row or two.
         uneven = 0.0005 if np.abs(self._stretches).min() < 0.002 else 0.003
-        deviation = np.array([*[np.inf] * 6, 0.7, *np.array([uneven, 0.008, 0.008, 0.08]) * slack, 0.08 * np.sqrt(slack)])
+        deviation = np.array(
+            [*[np.inf] * 6, 0.7, *np.array([uneven, 0.008, 0.008, 0.08]) * slack, 0.08 * np.sqrt(slack)]
+        )
         if lens := self.lens:
             width, middle = self.footage.full_size[0], (np.array(self.footage.full_size) - 1) / 2
             centre = (lens.centre_px - middle) / width if lens.centre_px else [None, None]

@@ -134,12 +134,16 @@ class WristFit:
         orbits = self._orbits(slide)
         rough, common = (track_term(arm, view, followed, self.height_m, noise) for noise in (1.5, 0.5))
         for silhouette in (partial(FingerSilhouette.keeping_still, free=self.free), FingerSilhouette.opening):
-            starts = [self._block(values, o, slide.lag_s) for o in self._search(slide, silhouette(arm, values, view), orbits)]
+            starts = [
+                self._block(values, o, slide.lag_s) for o in self._search(slide, silhouette(arm, values, view), orbits)
+            ]
             for start, aspect in product(starts, view.aspects):
                 fit = values | {view.block: np.where(np.arange(len(start)) == ASPECT, aspect, start)}
                 loose = [rough, view.prior(aspect, slack=0.1), arm.prior]
-                # The last joint's zero shifts the fingers against the scene, so it must be free while the reach is wide.
-                fit = align(align(fit, [fitted], loose, [view.block], [10]), [fitted], loose, [view.block, ARM], [10, 6])
+                # The last joint's zero shifts the fingers against the scene, so it is free while the reach is wide.
+                fit = align(
+                    align(fit, [fitted], loose, [view.block], [10]), [fitted], loose, [view.block, ARM], [10, 6]
+                )
                 fine = track_term(arm, view, scene_tracks(arm, view, followed, fit), self.height_m)
                 fit = align(fit, [fitted], [fine, view.prior(aspect), arm.prior], [view.block, ARM], [4, 3])
                 found.append(fit)
@@ -171,7 +175,7 @@ class WristFit:
 
 
 def _rough_lag_s(arm: Arm, view: View, tracks: Tracks) -> float:
-    """Whatever the mount, the picture's slide is roughly linear in the hand's own motion, once that is delayed right."""
+    """Whatever the mount, the picture's slide is roughly linear in the hand's own motion, at the right delay."""
     steps = np.diff(tracks.pixels, axis=1).reshape(-1, 2)
     starts = tracks.sighted[:, :-1].ravel()
     moments = np.unique(starts)
