@@ -19,7 +19,7 @@ units:
     scale: [0.02617994, 0.01570796, 0.01483530, 0.01745329, 0.01134464, 0.02007129, 0.00034]
     offset: [0, 1.57079633, -1.48352986, 0, 0, 0.26179939, 0]
     gripper_range: [0, 100]
-    largest: 105  # its drivers do not clip a joint that passes its range
+    largest: 100
   degrees:  # the gripper's gap in millimetres
     scale: [0.01745329, 0.01745329, 0.01745329, 0.01745329, 0.01745329, 0.01745329, 0.0005]
     offset: [0, 0, 0, 0, 0, 0, 0]

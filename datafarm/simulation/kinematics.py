@@ -28,8 +28,9 @@ class Kinematics:
     def __init__(self, robot: Robot, limits: Array, posture: Array) -> None:
         self._robot = robot
         self._model = copy.copy(_model(robot))
+        self._model.jnt_limited[:] = False  # a sliding finger's whole range is less than the margin
         for name, ends in zip(robot.description.arm_joints, limits, strict=True):
-            self._model.joint(name).range = ends
+            self._model.joint(name).range, self._model.joint(name).limited = ends, True
         self._addresses = [self._model.joint(name).qposadr[0] for name in robot.description.arm_joints]
         self._link = robot.links.index(robot.description.tool.link)
         self._configuration = mink.Configuration(self._model)

@@ -16,9 +16,14 @@ def expert(robot: Arm, world: World) -> None:
     inward, aside = 1 - random.uniform(0.02, 0.03) / math.hypot(x, y), random.uniform(-0.3, 0.3)
     x, y = inward * x - aside * y, inward * y + aside * x
 
-    def over(angle: float, clear: float) -> Waypoint:
-        return Waypoint(*world.point(LID, (x, y, thickness / 2 + clear), angle))
+    def path(lean: float) -> list[Waypoint]:
+        above = world.point(LID, (x, y, thickness / 2 + 0.02 + 0.04 * math.sin(lid.joint)))
+        on = [world.point(LID, (x, y, thickness / 2 + 0.001), lid.joint * left / STEPS) for left in range(STEPS, -1, -1)]
+        return [Waypoint(*point, lean=lean) for point in (above, *on)]
 
-    robot.reach(over(lid.joint, 0.02 + 0.04 * math.sin(lid.joint)), gap=0)
-    robot.follow([over(lid.joint * left / STEPS, 0.001) for left in range(STEPS, -1, -1)])
+    # Far out, the hand reaches only if it leans outwards.
+    paths = [path(lean) for lean in (0, 0.25, 0.5)]
+    first, *rest = ([each for each in paths if robot.can_reach(each[0]) and robot.can_reach(each[-1])] or paths)[0]
+    robot.reach(first, gap=0)
+    robot.follow(rest)
     robot.retreat()
