@@ -1,5 +1,5 @@
 """Turn one recording of a robot into a dataset of simulated demonstrations."""
 
-from datafarm.api import adapt, drop, export, farm, ground, push, report, run, try_recipe, verify
+from datafarm.api import adapt, diagnose, drop, export, farm, ground, push, report, run, try_recipe, verify
 
-__all__ = ["adapt", "drop", "export", "farm", "ground", "push", "report", "run", "try_recipe", "verify"]
+__all__ = ["adapt", "diagnose", "drop", "export", "farm", "ground", "push", "report", "run", "try_recipe", "verify"]

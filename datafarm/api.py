@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from datafarm.errors import InputError
-from datafarm.progress import Progress
+from datafarm.progress import Progress, Step
 
 if TYPE_CHECKING:
     from datafarm.delivery.export import Exported
     from datafarm.delivery.hub import Pushed
+    from datafarm.doctor.findings import Diagnosis
     from datafarm.flows.commands import Goal
     from datafarm.reporting.summary import Summary
     from datafarm.reporting.tries import Tries
@@ -54,6 +55,28 @@ def try_recipe(
     from datafarm.request import given_options
 
     return try_out(given_options(request, options | {"out": work}), seeds, progress or (lambda step: None))
+
+
+def diagnose(
+    work: str | Path,
+    *,
+    recording: str | Path | None = None,
+    episode: int | None = None,
+    progress: Progress | None = None,
+) -> "Diagnosis":
+    """`datafarm doctor`: check the rig in `work` against its own recording, or against another."""
+    if episode is not None and episode < 0:
+        raise InputError("--episode counts from 0.")
+    _require_workspace(work, "ground")
+    from datafarm.doctor.visit import visit
+    from datafarm.request import given_options
+    from datafarm.workspace.workspace import Workspace
+
+    tell, dataset = progress or (lambda step: None), given_options(None, {"calibration": recording}).get("calibration")
+    with (workspace := Workspace(Path(work))).held():
+        diagnosis = visit(workspace, dataset, episode, lambda note: tell(Step("Checking", note=note)))
+    tell(Step("Checking", 1, 1))
+    return diagnosis
 
 
 def report(work: str | Path) -> "Summary":

@@ -2,9 +2,10 @@
 
 from datafarm.expectations.suite import Rule, Suite
 
+MOVED = "The camera or the robot has moved between the recordings"
 MEND = "Ground this recording by itself, without --rig and more_episodes."
 
 SUITE = Suite(
     labels=("camera",),
-    rules=(Rule("arm_shift_px", "The camera or the robot has moved between the recordings", high=1.5, mend=MEND),),
+    rules=(Rule("arm_shift_px", MOVED, high=2, mend=MEND), Rule("scene_shift_px", MOVED, high=1, mend=MEND)),
 )

@@ -175,6 +175,21 @@ Work = Annotated[str, Parameter(help="A workspace.")]
 
 
 @app.command(sort_key=6)
+def doctor(
+    work: Work,
+    /,
+    *,
+    recording: Annotated[
+        str | None, Parameter(help="A newer recording of the rig, to see whether it has moved.")
+    ] = None,
+    episode: Annotated[int | None, Parameter(help="Which of its episodes.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Tell why a policy might fail: check the calibration, the control and the assets, and replay the recording."""
+    _perform(datafarm.diagnose, work, as_json, recording=recording, episode=episode)
+
+
+@app.command(sort_key=6)
 def verify(
     work: Work,
     index: Annotated[int, Parameter(help="Of an episode in the dataset.")],

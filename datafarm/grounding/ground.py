@@ -16,6 +16,7 @@ from datafarm.grounding.cameras import Cameras, add_wrist, fit_fixed, watch
 from datafarm.grounding.hints import Hints
 from datafarm.grounding.holds import Hold, find_holds, holding
 from datafarm.grounding.motion import fit_lag
+from datafarm.grounding.moves import save_stills
 from datafarm.grounding.overlay import Overlay, write_guesses
 from datafarm.grounding.precision import Precision
 from datafarm.grounding.quality import measure_cameras
@@ -72,6 +73,7 @@ def ground(
         list(pool.map(lambda key: overlays[key].write_video(folder / "overlays" / f"{key}.mp4"), overlays))
     write_guesses(list(overlays.values()), folder / "guesses.png")
     precision.spread.save(folder / SPREAD_FILE)
+    save_stills(cameras, folder)
     scene.sightings.save(folder)
     rig.save(folder)
     return rig

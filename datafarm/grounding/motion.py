@@ -20,6 +20,17 @@ PLAY_RAD, LARGEST_OFFSET_RAD = 0.04, 0.6
 
 
 def fit_lag(arm: Arm, recording: Recording) -> tuple[float, Array]:
+    """`best_lag`, for an action that the state does follow."""
+    (lag_s, lead), state = best_lag(arm, recording), arm.nominal.to_joints(recording.state)
+    if strays := _strays(arm, state, state + lead):
+        raise InputError(
+            f"The recording's state does not follow its action in {', '.join(strays)}. The action must be joint "
+            "targets, with the state's units and signs. Velocities, end-effector poses and steps cannot be farmed."
+        )
+    return lag_s, lead
+
+
+def best_lag(arm: Arm, recording: Recording) -> tuple[float, Array]:
     """The seconds by which the state trails the action, and what is then left of action less state, (rows, joints)."""
     order = columns(arm.robot.description, ACTION, recording.features[ACTION])
     state, action = arm.nominal.to_joints(recording.state), arm.nominal.but(columns=order).to_joints(recording.action)
@@ -30,11 +41,6 @@ def fit_lag(arm: Arm, recording: Recording) -> tuple[float, Array]:
 
     lags_s = np.arange(0, LONGEST_LAG_S, 0.005)
     lag_s = float(min(lags_s, key=lambda lag_s: lead(float(lag_s))[:, :-1].var(axis=0).sum()))
-    if strays := _strays(arm, state, state + lead(lag_s)):
-        raise InputError(
-            f"The recording's state does not follow its action in {', '.join(strays)}. The action must be joint "
-            "targets, with the state's units and signs. Velocities, end-effector poses and steps cannot be farmed."
-        )
     return lag_s, lead(lag_s)
 
 

@@ -5,26 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from scipy import ndimage
-from scipy.spatial.transform import Rotation
 
 from datafarm.geometry.raster import rasterize
-from datafarm.grounding.arm_outline import ArmOutline, align, outline_frames
+from datafarm.grounding.arm_outline import ArmOutline, outline_frames
 from datafarm.grounding.cameras import FRAMES, Cameras
 from datafarm.grounding.edges import EdgeFinder
 from datafarm.grounding.flow import Flow, FlowMatch
 from datafarm.grounding.holds import Hold
 from datafarm.grounding.solids import SURFACE, Solid
-from datafarm.grounding.solver import prior
-from datafarm.grounding.tracks import track_misses, track_term
-from datafarm.grounding.view import LAG, POSITION, View
+from datafarm.grounding.tracks import track_misses
+from datafarm.grounding.view import View
 from datafarm.records import Array, Vector2
 from datafarm.rig import Thing
 from datafarm.robots.surface import gripper_mesh
 
 TRACK_MISS, BAND = 2.0, 10
 """In `Footage.px`."""
-MOVE_REACHES = ([3, 2], [16, 10, 5, 3])
-"""A wide search finds a large move, and can lose a camera that has stayed."""
 
 
 def measure_cameras(cameras: Cameras, views: list[View], flows: dict[str, Flow]) -> pd.DataFrame:
@@ -73,33 +69,6 @@ def _finger_contrast(cameras: Cameras, view: View, frames: Array) -> float:
 
     theirs = shares(inside[::2]) > shares(around[::2])
     return float((shares(inside[1::2]) - shares(around[1::2])) @ theirs) if len(frames) > 1 else 0.0
-
-
-def measure_moves(cameras: Cameras) -> pd.DataFrame:
-    """A row per camera: how its pose would have to change to fit the arm in this recording."""
-    arm, rows = cameras.arm, []
-    for view in cameras.views:
-        outline = ArmOutline(arm, EdgeFinder(view, outline_frames(arm, view, FRAMES)[0]))
-        block = cameras.values[view.block]
-        # Only the pose and the lag are free, and a faint pull holds what the pictures leave open.
-        terms = [prior(view.block, block, np.array([*[0.1] * 3, *[0.05] * 3, *[1e-4] * 5, 0.05]))]
-        if view.key in cameras.tracks:
-            terms.append(track_term(arm, view, cameras.tracks[view.key], cameras.values[SURFACE][0]))
-        fits = [align(cameras.values, [outline], terms, [view.block], reaches) for reaches in MOVE_REACHES]
-        after = max(fits, key=outline.agreement)
-        lagged = cameras.values | {view.block: np.append(block[:LAG], after[view.block][LAG])}
-        turn = Rotation.from_rotvec(block[:3]).inv() * Rotation.from_rotvec(after[view.block][:3])
-        rows.append(
-            {
-                "camera": view.key,
-                "arm_shift_px": outline.shift_px(lagged, after),
-                "moved_m": np.linalg.norm((after[view.block] - block)[POSITION]),
-                "turned_deg": np.degrees(turn.magnitude()),
-                "agreement_before": outline.agreement(lagged),
-                "agreement_after": outline.agreement(after),
-            }
-        )
-    return pd.DataFrame(rows)
 
 
 def measure_things(cameras: Cameras, solids: list[Solid], things: Sequence[Thing]) -> pd.DataFrame:

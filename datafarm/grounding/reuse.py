@@ -11,13 +11,15 @@ from datafarm.grounding.arm import Arm
 from datafarm.grounding.cameras import Cameras
 from datafarm.grounding.flow import measure_flow
 from datafarm.grounding.footage import load_footage
-from datafarm.grounding.quality import measure_cameras, measure_moves
+from datafarm.grounding.moves import load_stills, measure_moves, stills_of
+from datafarm.grounding.quality import measure_cameras
 from datafarm.grounding.solids import SURFACE
 from datafarm.grounding.solver import Spread
 from datafarm.grounding.tracks import follow_corners, scene_tracks
 from datafarm.grounding.view import View, block_of
 from datafarm.recording.columns import columns
 from datafarm.recording.episode import STATE, Recording
+from datafarm.records import Array
 from datafarm.rig import RIG_FILE, Rig
 from datafarm.robots.robot import load_robot
 
@@ -48,7 +50,7 @@ def reused_cameras(work: Path, recording: Recording, gate: Gate) -> Cameras:
     cameras = cameras_of(Rig.load(folder), recording)
     if extra := [key for key in recording.clips if key not in [view.key for view in cameras.views]]:
         raise InputError(f"The rig in {work} lacks {extra[0]}. List the others under `cameras`, or leave out --rig.")
-    _require_unmoved(cameras, gate)
+    _require_unmoved(cameras, load_stills(folder), gate)
     known = Spread.load(folder / SPREAD_FILE).of(cameras.blocks), cameras.values
     return replace(cameras, known=known).refined(cameras.values[SURFACE][0], [], [], [], [3, 2])
 
@@ -59,7 +61,7 @@ def with_episodes(cameras: Cameras, more: list[Recording], gate: Gate) -> Camera
     for recording in more:
         views = tuple(replace(view, footage=load_footage(recording.clips[view.key])) for view in cameras.views)
         others.append(_tracked(Cameras(replace(cameras.arm, state=recording.state), views, cameras.values, {})))
-        _require_unmoved(others[-1], gate)
+        _require_unmoved(others[-1], stills_of(cameras), gate)
     return replace(cameras, others=tuple(others)).refined(cameras.values[SURFACE][0], [], [], [], [4, 3])
 
 
@@ -69,8 +71,9 @@ def _tracked(cameras: Cameras) -> Cameras:
     return replace(cameras, tracks=tracks)
 
 
-def _require_unmoved(cameras: Cameras, gate: Gate) -> None:
+def _require_unmoved(cameras: Cameras, stills: dict[str, Array], gate: Gate) -> None:
     fixed = [view for view in cameras.views if view.fixed]
-    gate("grounding_reuse", measure_moves(cameras)).require()
+    # A wrist camera has no background to compare, nor has a bare room. The arm alone then decides.
+    gate("grounding_reuse", measure_moves(cameras, stills).fillna({"scene_shift_px": 0})).require()
     flows = {view.key: measure_flow(cameras.arm, view.footage) for view in fixed}
     gate("grounding", measure_cameras(cameras, fixed, flows)).require()

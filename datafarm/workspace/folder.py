@@ -90,6 +90,7 @@ class Folder:
         self.appearances_folder = root / "appearances"
         self.tabletop_file = root / "rig" / TABLETOP_FILE
         self.tries_folder = root / "tries"
+        self.doctor_folder = root / "doctor"
         self.runs_folder = root / "runs"
         self.dropped_folder = root / "dropped"
         self.expectations_file = root / "expectations.yaml"

@@ -18,7 +18,9 @@ def expert(robot: Arm, world: World) -> None:
 
     def path(lean: float) -> list[Waypoint]:
         above = world.point(LID, (x, y, thickness / 2 + 0.02 + 0.04 * math.sin(lid.joint)))
-        on = [world.point(LID, (x, y, thickness / 2 + 0.001), lid.joint * left / STEPS) for left in range(STEPS, -1, -1)]
+        on = [
+            world.point(LID, (x, y, thickness / 2 + 0.001), lid.joint * left / STEPS) for left in range(STEPS, -1, -1)
+        ]
         return [Waypoint(*point, lean=lean) for point in (above, *on)]
 
     # Far out, the hand reaches only if it leans outwards.
