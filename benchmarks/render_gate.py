@@ -53,8 +53,14 @@ def dropped_frames(spot: Spot) -> list[Array]:
     return [spot.video[min(spot.span.start + (at | 1), len(spot.video) - 1)] for at in range(len(spot.frames))]
 
 
-HELD_OUT = {"future state": future_state, "squeezed picture": squeezed_picture, "dropped frames": dropped_frames}
-"""The pilot does not plant these, and no measurement or bound was chosen on them."""
+def played_backwards(spot: Spot) -> list[Array]:
+    return spot.frames[::-1]
+
+
+HELD_OUT = {
+    fault.__name__.replace("_", " "): fault for fault in (future_state, squeezed_picture, dropped_frames, played_backwards)
+}
+"""The pilot does not plant these."""
 KINDS = FAULTS | HELD_OUT
 
 

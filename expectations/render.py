@@ -16,6 +16,7 @@ SUITE = Suite(
         Rule("frames_off_time", "Frames are not at their states' times", high=0),
         Rule("blank_frames", "The video has blank frames", high=0),
         Rule("frozen_frames", "The picture stands still while the state moves", high=0),
+        Rule("stalled", "A frame repeats the last one through a small motion", high=20),
         Rule("lag_frames", "The video runs ahead of the states or behind them", low=0, high=0),
         Rule("pace_error", "The picture moves faster or slower than the state", high=0.8),
         Rule("motion", "The picture does not move as the state moves", low=0.4),

@@ -24,7 +24,7 @@ LEAST_EDGES, LEAST_PROP_EDGES, LEAST_FINGER_EDGES = 0.5, 1.5, 3.0
 """Added to that too, so that a few faint edges decide nothing."""
 PROP_MOTION = 0.2
 LAGS = np.arange(-3, 4)
-FROZEN_PACE = 0.25
+FROZEN_PACE, STALLED_PACE, LEAST_MISSED = 0.25, 0.05, 0.03
 FARTHEST_PX = 16
 CONTACT_PX = 16
 """A shadow is crisp only near what casts it, so a new edge that is farther from any body counts double."""
@@ -63,10 +63,7 @@ class Motion:
             "frozen_frames": steps["frozen"].sum(),
             "lag_frames": LAGS[self._by_lag.argmax()] if self._by_lag.any() else np.nan,
             "motion": 1 / (1 + steps["slip"].max()),
-            **{
-                name: steps[name].max()
-                for name in ("prop_jump", "pace_error", "background_jump", "flicker", "sudden_colour", "sudden_edges")
-            },
+            **{name: values.max() for name, values in steps.items() if name not in ("frozen", "slip")},
         }
 
     def _step(self, before: _Frame, now: _Frame) -> dict[str, float]:
@@ -93,12 +90,15 @@ class Motion:
         """When only the fingers move, the rest of the arm would drown them, so they are also judged alone."""
         missed, due, followed, edges = (sums[:-1] if self._fixed else sums).sum(axis=0)
         floor, fingers = self._slack_px**2 * edges + LEAST_EDGES, sums[self._fingers].sum(axis=0)
+        # Where one body slides over another, what is due is a guess. It counts only if the rest misses too.
+        sure = missed > LEAST_MISSED * due
         row = {
             "slip": max(
                 missed / (due + floor), fingers[0] / (fingers[1] + SLACK_PX**2 * fingers[3] + LEAST_FINGER_EDGES)
             ),
-            "pace_error": abs(followed - due) / (due + floor),
-            "frozen": due > SLACK_PX**2 * edges + LEAST_EDGES and followed < FROZEN_PACE * due,
+            "pace_error": sure * abs(followed - due) / (due + floor),
+            "frozen": sure and due > SLACK_PX**2 * edges + LEAST_EDGES and followed < FROZEN_PACE * due,
+            "stalled": due * (abs(followed) < STALLED_PACE * due),
         }
         if not self._fixed:  # its background moves, and the shadows that cross a prop so close by would count
             return row | {"background_jump": 0, "prop_jump": 0}
