@@ -58,7 +58,8 @@ def played_backwards(spot: Spot) -> list[Array]:
 
 
 HELD_OUT = {
-    fault.__name__.replace("_", " "): fault for fault in (future_state, squeezed_picture, dropped_frames, played_backwards)
+    fault.__name__.replace("_", " "): fault
+    for fault in (future_state, squeezed_picture, dropped_frames, played_backwards)
 }
 """The pilot does not plant these."""
 KINDS = FAULTS | HELD_OUT

@@ -9,31 +9,26 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
-from datafarm.assembly import CORNERS
 from datafarm.errors import InputError
-from datafarm.geometry.mesh import join, shape_mesh
-from datafarm.geometry.poses import inverse, transform, upright
-from datafarm.geometry.shapes import Shape
+from datafarm.geometry.poses import inverse, transform
 from datafarm.grounding.arm import Arm
 from datafarm.grounding.arm_outline import Evidence
 from datafarm.grounding.blobs import LEAST_CONFIDENCE, Blob
 from datafarm.grounding.cameras import Cameras
-from datafarm.grounding.edges import EdgeFinder, draw_outline
 from datafarm.grounding.footage import evenly, lab
 from datafarm.grounding.hints import MountHint, PropHint
+from datafarm.grounding.lid_shape import ANGLE, CASE, LID, OPEN, SHUT, WIDEST_RAD, Leaf, LidEdges, at_angle, hinge
 from datafarm.grounding.shots import Shot, take_shot
 from datafarm.grounding.solids import SURFACE, hull_overlap, mask_term
 from datafarm.grounding.solver import Term, Values, prior, solve
 from datafarm.grounding.thing_outline import ThingOutline
 from datafarm.records import Array
-from datafarm.rig import Mount
 from datafarm.robots.surface import gripper_mesh
 
-LID = "lid"
-"""Its block: x, y, yaw, the logs of the case's three extents, and the lid's first angle. The hinge is at its +x."""
-ANGLE, WIDEST_RAD, LEAST_OPEN_RAD = 6, 2.2, 0.25
-THICKNESS = 0.022
-"""Of the lid, as a share of its length."""
+LEAST_OPEN_RAD = 0.25
+STEPS_RAD = np.arange(0, 0.3, 0.015)
+"""By which the lid may close from one frame to the next."""
+FOLLOWED_FRAMES, LEAST_GAIN, SURE = 100, 0.03, 0.5
 ACROSS_M, TOUCH_M = (0.06, 0.6), 0.004
 USUAL_M = (0.2, 0.25, 0.012)
 NEAR = 0.04
@@ -45,41 +40,6 @@ NOT_FOUND = (
     "cannot be found. Point at it with object.at or describe it under `things` in a request.yaml, or let a --model do "
     "that."
 )
-
-
-@dataclass(frozen=True)
-class Leaf:
-    """The case, or its lid."""
-
-    lid: bool
-    shut: bool = False
-    block: str = LID
-
-    def size(self, values: Values) -> Array:
-        size = np.exp(np.clip(values[LID][3:6], np.log(0.004), np.log(0.6)))
-        return np.array([*size[:2], max(THICKNESS * size[0], 0.003)]) if self.lid else size
-
-    def shape(self, values: Values) -> Shape:
-        return Shape(kind="box", size_m=tuple(self.size(values)))
-
-    def pose(self, values: Values) -> Array:
-        x, y, yaw = values[LID][:3]
-        case = upright([x, y, values[SURFACE][0] + CASE.size(values)[2] / 2], yaw)
-        angle = 0 if self.shut else values[LID][ANGLE]
-        return np.asarray(case @ _hinge(values).parent_from_part(angle)) if self.lid else case
-
-    def corners(self, values: Values) -> Array:
-        return transform(self.pose(values), CORNERS * self.size(values))
-
-
-CASE, OPEN, SHUT = Leaf(lid=False), Leaf(lid=True), Leaf(lid=True, shut=True)
-
-
-def _hinge(values: Values) -> Mount:
-    length, _, height = CASE.size(values)
-    level = (height + OPEN.size(values)[2]) / 2
-    where = {"centre": (0, 0, level), "pivot": (length / 2, 0, level), "axis": (0, 1, 0)}
-    return Mount(parent="case", kind="hinge", limits=(0, WIDEST_RAD), **where)
 
 
 @dataclass(frozen=True)
@@ -116,15 +76,29 @@ class Lid:
 
     def measure(self, cameras: Cameras) -> pd.DataFrame:
         overlaps = [_overlap(cameras, *sighting) for sighting in self.sightings]
-        on_edges = _LidEdges(cameras)(cameras.values)
-        row = {"mask_overlap": np.median(overlaps), "outline_agreement": on_edges.sum() / max(len(on_edges), 1)}
+        on_edges = LidEdges(cameras)(cameras.values)
+        row = {"mask_overlap": np.median(overlaps), "outline_agreement": on_edges.sum() / max(on_edges.size, 1)}
         return pd.DataFrame([{"thing": self.name} | row])
+
+    def followed(self, cameras: Cameras) -> tuple[Array, Array]:
+        """Its angle in every row, and whether the pictures bear that out. It only closes, and the hand shuts it."""
+        rows = np.arange(len(cameras.arm.state))
+        looked, angles, sure = evenly(rows[: self.row], FOLLOWED_FRAMES), [cameras.values[LID][ANGLE]], [1.0]
+        for row in looked[1:]:
+            tried = np.maximum(angles[-1] - STEPS_RAD, 0)
+            fits = LidEdges(cameras, row)(at_angle(cameras.values, angles[-1]), tried)
+            shares = fits.sum(axis=1) / max(fits.shape[1], 1)
+            best = int((shares + LEAST_GAIN * (STEPS_RAD == 0)).argmax())
+            angles.append(tried[best])
+            sure.append(shares[best] > SURE)
+        known = [*looked, self.row]
+        return np.interp(rows, known, [*angles, 0]), np.interp(rows, known, [*sure, 1]) == 1
 
     def parts(self, values: Values) -> tuple[PropHint, PropHint]:
         x, y, yaw, *_, angle = values[LID]
         if not LEAST_OPEN_RAD < angle < WIDEST_RAD:
             raise InputError(NOT_FOUND)
-        mount = MountHint(**dict(_hinge(values)) | {"parent": self.name, "value": angle}, last_value=0)
+        mount = MountHint(**dict(hinge(values)) | {"parent": self.name, "value": angle}, last_value=0)
         return (
             PropHint(name=self.name, shape="box", size_m=tuple(CASE.size(values)), position=(x, y), yaw=yaw),
             PropHint(name=LID, shape="box", size_m=tuple(OPEN.size(values)), mount=mount),
@@ -163,29 +137,9 @@ def _overlap(cameras: Cameras, blob: Blob, leaf: Leaf) -> float:
     return hull_overlap(cameras, blob, CASE.corners(cameras.values), leaf.corners(cameras.values))
 
 
-class _LidEdges:
-    """Says which points of the open lid's outline lie on edges of the first frames."""
-
-    def __init__(self, cameras: Cameras) -> None:
-        self._arm, self._finders = cameras.arm, [EdgeFinder(view, np.zeros(1, int)) for view in cameras.views]
-
-    def __call__(self, values: Values) -> Array:
-        links, found = len(self._arm.robot.links), []
-        leaves = [shape_mesh(leaf.shape(values), body, edge_m=0.05) for body, leaf in enumerate((CASE, OPEN), links)]
-        mesh, wanted = join([gripper_mesh(self._arm.robot), *leaves]), np.arange(links + 2)[None] == links + 1
-        for finder in self._finders:
-            view, camera = finder.view, finder.view.camera(values)
-            poses = view.camera_from_links(self._arm, values, finder.frames)
-            poses = np.concatenate([poses, poses[:, :1] @ [CASE.pose(values), OPEN.pose(values)]], axis=1)
-            outline = draw_outline(mesh, camera, poses, wanted)
-            matches = finder.match(outline, outline.pixels(camera, poses), 4 * view.footage.px)
-            found.append(matches.within(2 * view.footage.px) & (matches.clarity > 0.3))
-        return np.concatenate(found)
-
-
 def _opened(cameras: Cameras, values: Values) -> Values:
     """A lid that is seen edge-on is missing from the masks, so its side and angle are those that meet most edges."""
-    edges, (x, y, yaw, length, width, height, first_angle) = _LidEdges(cameras), values[LID]
+    edges, (x, y, yaw, length, width, height, first_angle) = LidEdges(cameras), values[LID]
 
     def hinged(side: int, angle: float) -> Values:
         extents = (width, length) if side % 2 else (length, width)

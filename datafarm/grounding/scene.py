@@ -18,7 +18,8 @@ from datafarm.grounding.grain import Grain
 from datafarm.grounding.hints import Hints
 from datafarm.grounding.history import follow_things
 from datafarm.grounding.holds import Hold, holding
-from datafarm.grounding.lid import CASE, Lid, find_lid
+from datafarm.grounding.lid import Lid, find_lid
+from datafarm.grounding.lid_shape import CASE, OPEN, at_angle
 from datafarm.grounding.naming import name_things
 from datafarm.grounding.quality import measure_grip, measure_surface, measure_things
 from datafarm.grounding.roles import Roles, assign_roles
@@ -78,6 +79,9 @@ def ground_scene(
         gate("grounding_lid", lid.measure(cameras)).require()
         hints = hints.but(things=lid.parts(cameras.values))
     things, sightings = _things(cameras, roles, holds, hints)
+    if lid:  # it is the last thing
+        angles, sightings.exact[:, -1] = lid.followed(cameras)
+        sightings.poses[:, -1] = [OPEN.pose(at_angle(cameras.values, angle)) for angle in angles]
     outline = hints.surface_outline or surface_outline(shots, things, roles, _height_m(cameras), area)
     if roles.handled:
         gate("grounding_things", measure_things(cameras, roles.handled, things)).require()

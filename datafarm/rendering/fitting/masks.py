@@ -26,16 +26,17 @@ def mover_masks(footage: Footage, take: Take, scene: Mesh) -> Array:
     masks = np.zeros(take.frames.shape[:3], bool)
     still = scene.select(scene.face_body == STILL)
     for index, frame in enumerate(take.frames):
-        free = ~take.raster(still, index).mask
+        behind = take.raster(still, index)
+        free = ~behind.mask
         for number, thing in enumerate(footage.movers):
             exact = footage.exact[index, number]
             sure = exact and take.camera.fixed
             pads = TIGHT_M, LOOSE_M / 2 if sure else LOOSE_M, LOOSE_M if exact else SEARCH_M
-            tight, loose, search = (
-                take.raster(_padded(thing.shape, footage.links + number, pad), index).mask for pad in pads
-            )
+            rasters = [take.raster(_padded(thing.shape, footage.links + number, pad), index) for pad in pads]
+            tight, loose, search = (each.mask for each in rasters)
             if thing.rough:  # it may have any colours, and its place is rough
-                masks[index] |= grown(search & free, take.px(EDGE))
+                shown = grown(search & free | (rasters[1].nearness > behind.nearness), take.px(EDGE))
+                masks[index] |= shown & ~(exact & (take.raster(scene, index).nearness > rasters[0].nearness) & free)
             elif loose.any():
                 found = _by_colour(frame, np.array(thing.colour), loose, (loose if sure else search) & free)
                 masks[index] |= grown(tight | found, take.px(EDGE))

@@ -71,7 +71,7 @@ def mover_skins(
         take, views = survey.take, []
         mesh = replace(props, part_colours=part_colours(samples[key], light, finish, props, props.part_colours, 0))
         # Once one has moved, it may be in front of the other, and would be painted onto it.
-        for index in evenly(np.flatnonzero(footage.exact.all(axis=1)), MOVER_VIEWS):
+        for index in evenly(np.flatnonzero(footage.exact.all(axis=1)), MOVER_VIEWS * (2 if patterned else 1)):
             mover = np.maximum(take.raster(props, index).bodies(props) - footage.links, 0)
             arm = grown(take.raster(survey.mesh, index).bodies(survey.mesh) > STILL, take.px(RIM))
             gain = shade[index, mover, None] * backdrops[key].gains[index]

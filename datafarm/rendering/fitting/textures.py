@@ -21,9 +21,11 @@ from datafarm.rendering.skin import STILL, Skin, corner_normals, unit
 TEXEL_PX = 0.8
 RIM, FOREIGN = 0.02, 40
 """Within this share of the picture's width from the arm's outline, a colour this unlike its part's is background."""
+STRAY, SQUARELY = 15, 0.45
+"""For patterned things: the levels by which a view is unlike the rest, and the least cosine at which it counts."""
 HEADROOM = 2
 """Unlit colours can pass 255, so they are stored divided by this."""
-FADE_TEXELS, MARKING_TEXELS = 3.0, 8.0
+FADE_TEXELS, MARKING_TEXELS, LIGHT_TEXELS = 3.0, 8.0, 14.0
 
 
 @dataclass(frozen=True)
@@ -64,11 +66,13 @@ def painted(
 
     stack, weights = np.zeros((len(views), len(face), 3), np.uint8), np.zeros((len(views), len(face)), np.float32)
     for number, view in enumerate(views):
-        texels, colour, weight, rim = _look(view, mesh, atlas.points, normal, body, light, finish)
+        texels, colour, weight, rim = _look(view, mesh, atlas.points, normal, body, light, finish, patterned)
         foreign = rim & (body[texels] != STILL) & (unlike(colour, plain[texels]) > (FOREIGN / 2 if props else FOREIGN))
         stack[number, texels], weights[number, texels] = levels(colour / HEADROOM), weight * ~foreign
     detail, known = np.zeros((*covered.shape, 3), np.float32), np.zeros(covered.shape, np.float32)
     count = (weights > 0).sum(axis=0)
+    if (own := np.isin(body, patterned)).any():
+        _level(stack, weights, own, covered)
     # A thing's shape is only roughly right, so its views do not agree, and the best one must win.
     rough, best = (body == STILL) | props, (weights / (weights.max(axis=0) + 1e-20)) ** 10
     colours = np.einsum("nt,ntc->tc", best, stack) / (best.sum(axis=0)[:, None] + 1e-20)
@@ -92,6 +96,31 @@ def painted(
     return Skin(mesh, normals, atlas.texels, detail.round().astype(np.float32))
 
 
+def _level(stack: Array, weights: Array, own: Array, covered: Array) -> None:
+    """Gives these texels one light in all views, so that no seam shows where the best view changes.
+
+    The light is the views' mean, and the closest views, which are full of the hand's shadow and its mirror image, lose
+    their lead.
+    """
+    lights = np.zeros((len(stack), own.sum(), 3), np.float32)
+    for colours, weight, light in zip(stack, weights, lights, strict=True):
+        picture, known = np.zeros((*covered.shape, 3), np.float32), np.zeros(covered.shape, np.float32)
+        picture[covered], known[covered] = colours, own & (weight > 0)
+        share = cv2.GaussianBlur(known, (0, 0), LIGHT_TEXELS)
+        light[:] = (cv2.GaussianBlur(picture * known[..., None], (0, 0), LIGHT_TEXELS) / (share[..., None] + 1e-6))[
+            covered
+        ][own]
+        weight[own] = (
+            np.minimum(weight, np.median(weights[weights > 0]) if weights.any() else 0)[own] * share[covered][own] ** 2
+        )
+    # A view that is unlike the others there has caught something else, past an edge.
+    weights[:, own] /= (
+        1 + (unlike(lights, consensus(levels(lights), (weights[:, own] > 0).astype(np.float32))) / STRAY) ** 4
+    )
+    votes = (weights[:, own] / (weights[:, own].sum(axis=0) + 1e-20))[..., None]
+    stack[:, own] = levels(stack[:, own] * (((votes * lights).sum(axis=0) + 2) / (lights + 2)))
+
+
 def _smoothed(detail: Array, known: Array, blur: float) -> Array:
     """It fades to 0 away from what is known."""
     share = cv2.GaussianBlur(known, (0, 0), blur)[..., None]
@@ -99,7 +128,14 @@ def _smoothed(detail: Array, known: Array, blur: float) -> Array:
 
 
 def _look(
-    view: View, mesh: Mesh, points: Array, normals: Array, body: Array, light: Light, finish: Finish
+    view: View,
+    mesh: Mesh,
+    points: Array,
+    normals: Array,
+    body: Array,
+    light: Light,
+    finish: Finish,
+    patterned: Sequence[int],
 ) -> tuple[Array, Array, Array, Array]:
     """The texels that a view sees, with their unlit colours, their weights, and whether they are near the outline."""
     take, eye = view.take, view.take.base_from_camera[view.index]
@@ -111,7 +147,7 @@ def _look(
         turned[own] = normals[own] @ camera_from_link[:3, :3].T
     sight = unit(local)
     facing = -np.einsum("ij,ij->i", sight, turned)
-    texels = np.flatnonzero((facing > 0.15) & camera.sees(local))
+    texels = np.flatnonzero((facing > np.where(np.isin(body, patterned), SQUARELY, 0.15)) & camera.sees(local))
     pixels, depth = camera.project(local[texels]), local[texels, 2]
     x, y = np.round(pixels).astype(int).T
     pixel_m = depth / camera.focal_px[0]
@@ -119,6 +155,8 @@ def _look(
     bodies = found.bodies(mesh)
     arm = bodies > STILL
     inside = np.where(arm, shrunk(arm, take.px(0.003)), shrunk(~arm, take.px(RIM)))
+    for own in (bodies == each for each in patterned):  # no colour tells its edge from what lies beside it
+        inside[own] = shrunk(own, take.px(RIM))[own]
     kept = visible & (view.usable & inside)[y, x]
     texels, pixels, x, y = texels[kept], pixels[kept], x[kept], y[kept]
 

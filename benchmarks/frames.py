@@ -1,0 +1,47 @@
+"""Frames of one camera, with where the gripper is in each: real ones, and farmed ones in the original look."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from datafarm.authoring.attempt import roll_out
+from datafarm.dataset.episode import video_file
+from datafarm.recording.reader import read_recording
+from datafarm.records import Array
+from datafarm.rendering.encoding import decode, encode
+from datafarm.rendering.renderer import open_renderer
+from datafarm.rig import Rig
+from datafarm.robots.robot import load_robot
+from datafarm.workspace.folder import Folder
+from datafarm.workspace.job import Cast
+from datafarm.workspace.planning import merged_request
+
+FIRST_SEED = 9000
+
+
+@dataclass(frozen=True)
+class Frames:
+    pictures: dict[str, Array]
+    """By camera."""
+    link_poses: Array
+
+
+def real_frames(rig: Rig, dataset: str, episode: int) -> Frames:
+    recording = read_recording(dataset, episode)
+    pictures = {key: np.stack(list(recording.clips[key].frames())) for key in rig.cameras}
+    return Frames(pictures, load_robot(rig.robot).link_poses(rig.state_map.to_joints(recording.state)))
+
+
+def farmed_frames(work: Path, renderer: str, episodes: int, each: int, scratch: Path) -> Frames:
+    """`each` frames drawn from every episode, as they come back from its video."""
+    job, drawer, links = Cast(Folder(work), merged_request(Folder(work), {})), open_renderer(renderer, work / "rig"), []
+    pictures: dict[str, list[Array]] = {key: [] for key in job.rig.cameras}
+    for seed in range(FIRST_SEED, FIRST_SEED + episodes):
+        rollout = roll_out(job.rig, job.recipe, job.instruction, seed).rollout
+        rollout = rollout.at(np.sort(np.random.default_rng(seed).permutation(len(rollout.state))[:each]))
+        encode(drawer.frames(rollout), job.rig.fps, scratch)
+        for key in pictures:
+            pictures[key] += decode(video_file(scratch, key))
+        links.append(rollout.link_poses)
+    return Frames({key: np.stack(frames) for key, frames in pictures.items()}, np.concatenate(links))
