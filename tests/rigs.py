@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from datafarm.assembly import posed
 from datafarm.geometry.camera import BASE, Camera
 from datafarm.geometry.poses import pose
 from datafarm.geometry.shapes import Shape
 from datafarm.records import assumed
-from datafarm.rig import Motion, Rig, Surface, Thing
+from datafarm.rig import Motion, Mount, Rig, Surface, Thing
 from datafarm.robots.robot import load_robot
 from datafarm.robots.units import JointMap
 
@@ -121,6 +122,39 @@ def panda_rig(goal="box", height_m=0.04, size=(320, 192), **changes):
             squeeze=0,
         ),
     ).but(**changes)
+
+
+def other_rig(robot):
+    """The Panda's table under another arm: `panda`, `piper`, or a file that describes the PiPER."""
+    rig = panda_rig(height_m=0, fps=10)
+    fixed = {key: view for key, view in rig.cameras.items() if view.fixed}
+    motion, shift = rig.motion.but(tool_speed_m_s=0.2, lag_s=0.1, gripper_speed=0.04), 0
+    if robot == "panda":
+        motion = motion.but(
+            start=(*motion.start[:-2], 0.8, 0.04), grasp=(*motion.grasp[:-2], 0.8, 0.015), gripper_open=0.04
+        )
+    else:
+        start, grasp, shift = (0, 0.6, -0.7, 0, 1.0, 0, 0.03), (0, 1.8, -1.0, 0, 0.85, 0, 0.015), 0.2
+        motion = motion.but(start=start, grasp=grasp, gripper_open=0.033)
+    return _rig(
+        robot,
+        "radians",
+        cameras=fixed,
+        surface=surface(0, (0.35 - shift, 0.7 - shift), (-0.25, 0.25)),
+        things=tuple(each.but(position=tuple(np.subtract(each.position, (shift, 0, 0)))) for each in rig.things),
+        motion=motion,
+        **rig.model_dump(include={"robot_type", "fps", "task"}),
+    )
+
+
+def with_laptop(rig):
+    scale, (x, y, _) = load_robot(rig.robot).description.reach_m / 0.85, rig.things[0].position
+    size = np.array([0.2, 0.28, 0.012]) * scale
+    case = thing("laptop", "prop", "box", tuple(size), (x, y), WHITE, rig.surface.height_m, mass_kg=scale**3)
+    where = {"centre": (0, 0, size[2] / 2 + 0.002), "pivot": (size[0] / 2, 0, size[2] / 2 + 0.002), "axis": (0, 1, 0)}
+    lid = case.but(name="lid", shape=case.shape.but(size_m=(*size[:2], 0.004)), mass_kg=0.2 * scale**2, labels={})
+    lid = lid.but(mount=Mount(parent="laptop", kind="hinge", limits=(0, 2.2), value=1, **where))
+    return rig.but(things=tuple(posed([case, lid], case.base_from_thing)), task="close the laptop")
 
 
 def _rig(robot, units, cameras, **fields):

@@ -1,4 +1,4 @@
-robot_types: [franka, franka_panda, franka_emika_panda]
+robot_types: [franka, franka_panda, franka_emika_panda, franka_fer]
 model: {menagerie: franka_emika_panda, file: panda.xml}
 arm_joints: [joint1, joint2, joint3, joint4, joint5, joint6, joint7]
 gripper:

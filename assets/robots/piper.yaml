@@ -29,3 +29,5 @@ units:
     offset: [0, 0, 0, 0, 0, 0, 0]
     gripper_range: [0, 0.07]
     largest: 6.3
+aliases:  # of an SO-101 that leads it, and has no joint4
+  {shoulder_pan: joint1, shoulder_lift: joint2, elbow_flex: joint3, wrist_flex: joint5, wrist_roll: joint6}

@@ -7,6 +7,7 @@ import numpy as np
 from datafarm.recording.episode import ACTION, STATE
 from datafarm.records import Record
 from datafarm.rig import Rig
+from datafarm.robots.robot import load_robot
 
 LEAST_SPREAD_RAD = 0.005
 
@@ -23,6 +24,7 @@ class Layout(Record):
 
     @classmethod
     def of(cls, rig: Rig) -> Self:
+        per_radian = load_robot(rig.robot).per_radian
         maps = {STATE: rig.state_map, ACTION: rig.action_map}
         return cls(
             robot_type=rig.robot_type,
@@ -30,7 +32,7 @@ class Layout(Record):
             features={key: feature for key, feature in rig.features.items() if key in maps or key in rig.cameras},
             sizes={key: camera.size for key, camera in rig.cameras.items()},
             least_spread={
-                key: tuple(LEAST_SPREAD_RAD / np.abs(joints.scale)[np.argsort(joints.columns)])
+                key: tuple((LEAST_SPREAD_RAD * per_radian / np.abs(joints.scale))[joints.joints_by_column])
                 for key, joints in maps.items()
             },
         )

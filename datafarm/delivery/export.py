@@ -8,6 +8,8 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from datafarm.admission.dataset import measure_dataset
 from datafarm.admission.verdict import Gate
 from datafarm.dataset.episode import Episode, save_rows
@@ -82,7 +84,7 @@ def export(
         write_dataset(root, layout, episodes, link=False)
         gate("dataset", measure_dataset(root, layout, episodes)).require()
         if form == "v2.1":
-            write_v21(root := Path(scratch, form), layout, episodes, rig.action_map.columns[-1])
+            write_v21(root := Path(scratch, form), layout, episodes, int(np.argmax(rig.action_map.joints_by_column)))
         origins = [
             {"origin": "real", "episode": each.seed}
             if each.origin == "real"

@@ -18,7 +18,7 @@ from datafarm.grounding.footage import Footage, lab, load_footage
 from datafarm.grounding.hints import Lens
 from datafarm.grounding.solver import Spread, Term, Values
 from datafarm.grounding.tracks import Tracks, track_term
-from datafarm.grounding.view import View
+from datafarm.grounding.view import ASPECT, View
 from datafarm.grounding.wrist_camera import WristFit
 from datafarm.recording.clips import Clip
 from datafarm.records import Array
@@ -129,5 +129,8 @@ def _best_reading(arms: list[Arm], fit: FixedFit, values: Values, pool: Executor
 
 def add_wrist(cameras: Cameras, view: View, free: Array, height_m: float) -> Cameras:
     fit = WristFit(cameras.arm, view, free, height_m)
-    values = cameras.values | {view.block: fit.best(cameras.values)[view.block]}
+    # Pictures of one size have been through the same resizing, and a fixed camera shows that more clearly.
+    twins = [each for each in cameras.views if each.footage.full_size == view.footage.full_size and not view.lens]
+    aspects = [view.nearest_aspect(cameras.values[twins[0].block][ASPECT])] if twins else view.aspects
+    values = cameras.values | {view.block: fit.best(cameras.values, aspects)[view.block]}
     return Cameras(cameras.arm, (*cameras.views, view), values, cameras.tracks | {view.key: fit.tracks})

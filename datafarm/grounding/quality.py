@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import ndimage
 
-from datafarm.geometry.raster import rasterize
 from datafarm.grounding.arm_outline import ArmOutline, outline_frames
 from datafarm.grounding.cameras import FRAMES, Cameras
 from datafarm.grounding.edges import EdgeFinder
+from datafarm.grounding.fingers import finger_contrast
 from datafarm.grounding.flow import Flow, FlowMatch
 from datafarm.grounding.holds import Hold
 from datafarm.grounding.solids import SURFACE, Solid
@@ -17,9 +16,8 @@ from datafarm.grounding.tracks import track_misses
 from datafarm.grounding.view import View
 from datafarm.records import Array, Vector2
 from datafarm.rig import Thing
-from datafarm.robots.surface import gripper_mesh
 
-TRACK_MISS, BAND = 2.0, 10
+TRACK_MISS = 2.0
 """In `Footage.px`."""
 
 
@@ -36,7 +34,7 @@ def measure_cameras(cameras: Cameras, views: list[View], flows: dict[str, Flow])
                 "motion_explained": _motion_explained(cameras, view, flows[view.key]),
                 "lag_s": view.camera(values).lag_s,
             }
-            | ({} if view.fixed else {"finger_contrast": _finger_contrast(cameras, view, held_out.frames)})
+            | ({} if view.fixed else {"finger_contrast": finger_contrast(arm, view, values, held_out.frames)})
         )
     return pd.DataFrame(rows)
 
@@ -49,26 +47,6 @@ def _motion_explained(cameras: Cameras, view: View, flow: Flow) -> float:
         return match(camera.mount_from_camera[:3, :3], np.array(camera.position), fx / camera.size[0], fy / fx)
     misses = np.linalg.norm(track_misses(arm, view, cameras.tracks[view.key], values, values[SURFACE][0]), axis=-1)
     return float((misses.mean(axis=1) < TRACK_MISS * view.footage.px).sum() / max(len(misses), 1))
-
-
-def _finger_contrast(cameras: Cameras, view: View, frames: Array) -> float:
-    """How well the fingers' colours, learned from half the frames, tell them from their surroundings in the rest.
-
-    From 0, by chance, to 1. Chance edges can hold an outline in the wrong place, but they do not enclose one colour.
-    """
-    camera, mesh, inside, around = view.camera(cameras.values), gripper_mesh(cameras.arm.robot), [], []
-    for frame, poses in zip(frames, view.camera_from_links(cameras.arm, cameras.values, frames), strict=True):
-        mask = rasterize(mesh, poses, camera).mask
-        depth = (ndimage.distance_transform_edt(mask) - ndimage.distance_transform_edt(~mask)) / view.footage.px
-        cells = (view.footage.frames[frame] // 16).astype(int) @ [256, 16, 1]
-        inside.append(np.bincount(cells[(depth > 1) & (depth < BAND)], minlength=4096))
-        around.append(np.bincount(cells[(depth < -1) & (depth > -BAND)], minlength=4096))
-
-    def shares(counts: list[Array]) -> Array:
-        return np.asarray(np.sum(counts, axis=0) / max(np.sum(counts), 1))
-
-    theirs = shares(inside[::2]) > shares(around[::2])
-    return float((shares(inside[1::2]) - shares(around[1::2])) @ theirs) if len(frames) > 1 else 0.0
 
 
 def measure_things(cameras: Cameras, solids: list[Solid], things: Sequence[Thing]) -> pd.DataFrame:

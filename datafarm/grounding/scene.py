@@ -11,13 +11,14 @@ from datafarm.admission.verdict import Gate
 from datafarm.assembly import CORNERS
 from datafarm.authoring.sentence import MAX_CHARACTERS, read_closing
 from datafarm.authoring.vocabulary import CASES
+from datafarm.errors import InputError
 from datafarm.geometry.poses import transform
 from datafarm.grounding.cameras import Cameras
 from datafarm.grounding.described import coloured, described_things
 from datafarm.grounding.grain import Grain
 from datafarm.grounding.hints import Hints
 from datafarm.grounding.history import follow_things
-from datafarm.grounding.holds import Hold, holding
+from datafarm.grounding.holds import Hold, find_pinches, holding
 from datafarm.grounding.lid import Lid, find_lid
 from datafarm.grounding.lid_shape import CASE, OPEN, at_angle
 from datafarm.grounding.naming import name_things
@@ -64,7 +65,13 @@ def ground_scene(
     shots = first_shots(cameras, holds, area)
     lid = None
     if not (holds or hints.things or hints.object.at):
-        name = next((word for word in read_closing(task[:MAX_CHARACTERS]) or () if word in CASES), "case")
+        arm, closing = cameras.arm, read_closing(task[:MAX_CHARACTERS])
+        if not closing and find_pinches(arm.robot, arm.link_poses(cameras.values, np.arange(len(arm.state)))):
+            raise InputError(
+                "The fingers close on nothing, or on something as thin as cloth, which is not rebuilt. If the object is "
+                "rigid, point at it with object.at or describe it under `things` in a request.yaml."
+            )
+        name = next((word for word in closing or () if word in CASES), "case")
         lid, values = find_lid(cameras, shots, area.rows[0], name, hints.surface_height_m is None)
         cameras, hints = replace(cameras, values=values), hints.but(things=lid.parts(values))
         area = replace(area, radius_m=area.radius_m + float(np.linalg.norm(CASE.size(values))) / 2)

@@ -9,6 +9,7 @@ import numpy as np
 from datafarm.geometry.poses import transform
 from datafarm.geometry.raster import rasterize
 from datafarm.grounding.arm import JOINTS, Arm
+from datafarm.grounding.holds import find_pinches, holding
 from datafarm.grounding.solver import Term, Values
 from datafarm.grounding.view import View
 from datafarm.records import Array
@@ -46,7 +47,11 @@ def follow_corners(arm: Arm, view: View) -> Tracks:
         found = found[np.linalg.norm(found[:, -1] - found[:, 0], axis=1) > LEAST_MOTION * footage.px][:CORNERS]
         pixels.append(found)
         sighted.append(np.tile(np.arange(start, start + SIGHTINGS), (len(found), 1)))
-    return Tracks(frames, np.concatenate(sighted), np.concatenate(pixels))
+    tracks = Tracks(frames, np.concatenate(sighted), np.concatenate(pixels))
+    # Cloth that is pinched is dragged along, and is no part of the still scene.
+    pinches = find_pinches(arm.robot, arm.link_poses(arm.uncorrected, np.arange(len(arm.state))))
+    calm = ~holding(pinches, footage.rows[frames])[tracks.sighted].any(axis=1)
+    return tracks.where(calm) if calm.sum() >= CORNERS else tracks
 
 
 def _follow(pictures: list[Array], px: float) -> Array:

@@ -93,8 +93,11 @@ class View:
                     mean[slot], deviation[slot] = value, KNOWN_LENS
         return prior(self.block, mean, deviation)
 
+    def nearest_aspect(self, fitted: float) -> float:
+        return min(self.aspects, key=lambda aspect: abs(aspect - fitted))
+
     def nearest_prior(self, values: Values) -> Term:
-        return self.prior(min(self.aspects, key=lambda aspect: abs(aspect - values[self.block][ASPECT])))
+        return self.prior(self.nearest_aspect(values[self.block][ASPECT]))
 
 
 def camera_block(rotation: Array, position: Array, log_focal: float) -> Array:

@@ -5,36 +5,30 @@ Either alone misleads: on a plain table, tracks fit a mount that is a metre off,
 
 from functools import partial
 from itertools import product
-from typing import Self
 
 import numpy as np
-from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from datafarm.errors import InputError
-from datafarm.geometry.camera import Camera
 from datafarm.geometry.poses import inverse, pose
-from datafarm.geometry.raster import rasterize
 from datafarm.grounding.arm import ARM, Arm
 from datafarm.grounding.arm_outline import ArmOutline, align, outline_frames
 from datafarm.grounding.edges import EdgeFinder
-from datafarm.grounding.footage import evenly, lab
+from datafarm.grounding.fingers import FingerSilhouette, finger_contrast
+from datafarm.grounding.footage import evenly
 from datafarm.grounding.search import best_apart, climb
 from datafarm.grounding.solver import Values
 from datafarm.grounding.tracks import Tracks, follow_corners, scene_tracks, track_term
 from datafarm.grounding.view import ASPECT, LAG, View, camera_block, orbiting
 from datafarm.records import Array
-from datafarm.robots.surface import gripper_mesh
 
 BACK = np.array([0.0, 0.0, -1.0])
 """From the tool towards the wrist."""
 ZOOM_SCALE_M = 0.1
 SPREAD = np.array([0.15, 0.1, 0.1, 0.04, 0.04, 0.15, 0.15])
 TRIES, SHORTLIST, STARTS, KEPT = 5000, 300, 8, 2
-SILHOUETTE_SIDE_PX = 96
 FEWEST_TRACKS = 20
 LAGS_S = [0.02 * step for step in range(-3, 13)]
-MOST_HIDDEN = 0.55
 
 
 class SurfaceSlide:
@@ -59,63 +53,6 @@ class SurfaceSlide:
         return float(np.mean(1 / (1 + 3 * miss / self._length)))
 
 
-class FingerSilhouette:
-    """Scores cameras by how well the fingers' silhouette parts pictures into two kinds of pixel."""
-
-    def __init__(self, arm: Arm, values: Values, view: View, frames: Array, features: Array) -> None:
-        """`features` is (frames, pixels, 4): three of colour, and one that is lower on the fingers."""
-        links = arm.link_poses(values, view.footage.rows[frames])
-        self._tool_from_links = inverse(arm.robot.tool_poses(links))[:, None] @ links
-        self._mesh, self._size = gripper_mesh(arm.robot), view.footage.size_at(SILHOUETTE_SIDE_PX)
-        self._features = features.reshape(-1, 4)
-
-    @classmethod
-    def keeping_still(cls, arm: Arm, values: Values, view: View, free: Array) -> Self:
-        """At one opening, the fingers are what stays while the scene slides past."""
-        frames = _commonest_opening(arm, values, view, free)
-        pictures = np.stack([lab(view.footage.small(frame, SILHOUETTE_SIDE_PX)) for frame in evenly(frames, 30)])
-        usual = np.median(pictures, axis=0)
-        change = np.log(np.linalg.norm(pictures - usual, axis=-1).mean(axis=0) + 1).reshape(-1, 1)
-        features = np.hstack([_standard(usual.reshape(-1, 3)), _standard(change)]) / np.sqrt(2)
-        return cls(arm, values, view, frames[len(frames) // 2, None], features)
-
-    @classmethod
-    def opening(cls, arm: Arm, values: Values, view: View) -> Self:
-        """A plain surface stays too. There, the fingers are the patches of one colour that part as they open."""
-        gaps = arm.robot.finger_gap(arm.link_poses(values, view.footage.rows))
-        # While they move, the video's lag, which is not yet known, would misplace them.
-        unsteady = ndimage.maximum_filter1d(gaps, 5) - ndimage.minimum_filter1d(gaps, 5)
-        frames = (np.abs(gaps - np.linspace(gaps.min(), gaps.max(), 3)[:, None]) + 10 * unsteady).argmin(axis=1)
-        colours = np.stack([lab(view.footage.small(frame, SILHOUETTE_SIDE_PX)) for frame in frames])
-        colours -= np.median(colours, axis=(1, 2), keepdims=True)
-        return cls(arm, values, view, frames, np.pad(_standard(colours.reshape(-1, 3)), [(0, 0), (0, 1)]))
-
-    def __call__(self, rotation: Array, position: Array, focal: float) -> float:
-        width, height = self._size
-        lens = {"focal_px": (focal * width,) * 2, "centre_px": ((width - 1) / 2, (height - 1) / 2)}
-        camera = Camera(mount="tool", position=(0, 0, 0), rotation=(0, 0, 0), size=self._size, **lens)
-        poses = inverse(pose(rotation, position)) @ self._tool_from_links
-        inside = np.ravel([rasterize(self._mesh, each, camera).mask for each in poses])
-        sums, share = inside @ self._features, inside.mean()
-        # The variance explained. From inside the hand, the few pixels that are not hidden would explain as much.
-        explained = sums[:3] @ sums[:3] - sums[3] * abs(sums[3])
-        return float((share < MOST_HIDDEN) * explained / (len(inside) * share * (1 - share) + 1))
-
-
-def _standard(columns: Array) -> Array:
-    centred = columns - columns.mean(axis=0)
-    return np.asarray(centred / (np.linalg.norm(centred) + 1e-9))
-
-
-def _commonest_opening(arm: Arm, values: Values, view: View, free: Array) -> Array:
-    """The largest set of the `free` frames, counted by the hand's travel, in which the fingers are equally open."""
-    gap = arm.robot.finger_gap(arm.link_poses(values, view.footage.rows))[free]
-    alike = np.abs(gap - gap[:, None]) < 0.002
-    travel = np.gradient(arm.travel(view.footage.rows))[free]
-    # Closed fingers are one blob, which fits many cameras.
-    return np.asarray(free[alike[(alike @ travel * np.sqrt(gap)).argmax()]])
-
-
 class WristFit:
     def __init__(self, arm: Arm, view: View, free: Array, height_m: float) -> None:
         """`free` are the frames in which the gripper holds nothing, and `height_m` is the surface's, roughly."""
@@ -127,7 +64,7 @@ class WristFit:
                 "Record again with good light and slower motion, and the objects in its view."
             )
 
-    def best(self, values: Values) -> Values:
+    def best(self, values: Values, aspects: list[float]) -> Values:
         arm, view, followed = self.arm, self.view, self.tracks
         fitted, scored = (ArmOutline(arm, EdgeFinder(view, frames)) for frames in outline_frames(arm, view, 8))
         slide, found = SurfaceSlide(arm, values, view, followed, self.height_m, _rough_lag_s(arm, view, followed)), []
@@ -137,7 +74,7 @@ class WristFit:
             starts = [
                 self._block(values, o, slide.lag_s) for o in self._search(slide, silhouette(arm, values, view), orbits)
             ]
-            for start, aspect in product(starts, view.aspects):
+            for start, aspect in product(starts, aspects):
                 fit = values | {view.block: np.where(np.arange(len(start)) == ASPECT, aspect, start)}
                 loose = [rough, view.prior(aspect, slack=0.1), arm.prior]
                 # The last joint's zero shifts the fingers against the scene, so it is free while the reach is wide.
@@ -147,7 +84,13 @@ class WristFit:
                 fine = track_term(arm, view, scene_tracks(arm, view, followed, fit), self.height_m)
                 fit = align(fit, [fitted], [fine, view.prior(aspect), arm.prior], [view.block, ARM], [4, 3])
                 found.append(fit)
-        fit = max(found, key=lambda fit: scored.agreement(fit) - common.cost(fit) / 2000)
+
+        def merit(fit: Values) -> float:
+            return (
+                scored.agreement(fit) + finger_contrast(arm, view, fit, scored.finder.frames) - common.cost(fit) / 2000
+            )
+
+        fit = max(found, key=merit)
         self.tracks = scene_tracks(arm, view, followed, fit)
         return fit
 

@@ -4,15 +4,22 @@ import re
 from typing import Any
 
 from datafarm.errors import InputError
+from datafarm.recording.episode import ACTION
 from datafarm.recording.info import names_of
 from datafarm.robots.description import Description
 
 
-def columns(robot: Description, key: str, feature: dict[str, Any]) -> tuple[int, ...]:
+def columns(robot: Description, key: str, feature: dict[str, Any]) -> tuple[int | None, ...]:
     """Each joint's column, with the gripper last: by its name, or else by its number, or else in the model's order."""
     wanted, count = [*robot.arm_joints, "gripper"], feature["shape"][0]
     names = names_of(feature.get("names"))
     names = [re.sub(r"[\W_]+", "", name) for name in names] if len(names) == count else []
+    leader = {re.sub(r"[\W_]+", "", alias.lower()): joint for alias, joint in robot.aliases.items()} | {
+        "gripper": "gripper"
+    }
+    led = {joint: at for at, name in enumerate(names) for alias, joint in leader.items() if alias in name}
+    if key == ACTION and len(set(led.values())) == len(leader) == count:
+        return tuple(map(led.get, wanted))
     if count != len(wanted):
         cause = "If the recording is of another robot, name it with --robot."
         if any(re.search("vel|effort|torque|current", name) for name in names):
@@ -21,7 +28,7 @@ def columns(robot: Description, key: str, feature: dict[str, Any]) -> tuple[int,
             cause = "It is of two arms, and DataFarm farms one."
         raise InputError(f"{key} has {count} values, but {robot.name} has {len(wanted)} ({', '.join(wanted)}). {cause}")
     # Whether numbers count from 0 or from 1, only their order is used.
-    patterns = [r"gripper|jaw" if joint == "gripper" else re.sub(r"[\W_]+", "", joint) for joint in wanted]
+    patterns = [r"gripper|jaw" if joint == "gripper" else re.sub(r"[\W_]+", "", joint.lower()) for joint in wanted]
     found = [[at for at, name in enumerate(names) if re.search(pattern, name)] for pattern in patterns]
     named = {joint: at[0] for joint, at in enumerate(found) if len(at) == 1 and not wanted[joint][-1].isdigit()}
     rest = [column for column in range(count) if column not in named.values()]

@@ -119,6 +119,8 @@ class Description(Record):
     quarter_turn_joints: tuple[str, ...] = ()
     """Joints whose zero differs between arms by any number of quarter turns."""
     units: dict[str, Units] = Field(min_length=1)
+    aliases: dict[str, str] = Field(default_factory=dict)
+    """The arm joint that each of a leader arm's drives. An action with just these holds the other joints still."""
 
     @model_validator(mode="after")
     def _counts_agree(self) -> Self:
@@ -126,6 +128,6 @@ class Description(Record):
         for name, units in self.units.items():
             if {len(units.scale), len(units.offset)} != {count} or not all(units.scale):
                 raise ValueError(f"units.{name} needs {count} scales that are not 0, and {count} offsets")
-        if not set(self.quarter_turn_joints) <= set(self.arm_joints):
-            raise ValueError("quarter_turn_joints must be among arm_joints")
+        if not {*self.quarter_turn_joints, *self.aliases.values()} <= set(self.arm_joints):
+            raise ValueError("quarter_turn_joints and aliases must be among arm_joints")
         return self

@@ -8,17 +8,23 @@ from datafarm.records import Array, Labelled
 
 
 class JointMap(Labelled):
-    """`joint[i] = scale[i] * value[columns[i]] + offset[i]`."""
+    """`joint[i] = scale[i] * value[columns[i]] + offset[i]`. A joint with no column stays at its offset."""
 
-    columns: tuple[int, ...]
+    columns: tuple[int | None, ...]
     scale: tuple[float, ...]
     offset: tuple[float, ...]
 
+    @property
+    def joints_by_column(self) -> list[int]:
+        return [self.columns.index(column) for column in sorted(each for each in self.columns if each is not None)]
+
     def to_joints(self, values: Array) -> Array:
-        return np.asarray(values[..., list(self.columns)].astype(float) * self.scale + self.offset)
+        ordered = np.zeros((*values.shape[:-1], len(self.columns)))
+        ordered[..., self.joints_by_column] = values
+        return np.asarray(ordered * self.scale + self.offset)
 
     def to_values(self, joints: Array) -> Array:
-        return np.asarray(((joints - self.offset) / self.scale)[..., np.argsort(self.columns)])
+        return np.asarray(((joints - self.offset) / self.scale)[..., self.joints_by_column])
 
     def shifted(self, by: Array) -> Self:
         return self.but(offset=tuple(by + self.offset))

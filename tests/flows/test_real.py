@@ -1,9 +1,10 @@
-"""A real recording from end to end, then a change of sentence on the same rig."""
+"""Real recordings, through the real commands."""
 
 import sys
 
 import pytest
 
+from datafarm.rig import Rig
 from tests.flows.runs import datafarm, passes, stamps
 
 pytestmark = pytest.mark.real
@@ -25,3 +26,16 @@ def test_franka_stack(shared, tmp_path):
     assert "Grounding" not in said and "Fitting" not in said and "set aside" in said
     assert swapped["dataset"] is None and swapped["instruction"] == "stack the red block on the blue block"
     assert len(list((work / "set-aside/0001/episodes").iterdir())) == 5
+
+    lifted, said = datafarm("adapt", "pick up the blue block", "--rig", work, "--out", tmp_path / "second")
+    assert "Grounding" not in said and "Fitting" not in said and lifted["certificate"]["successes"] >= 95
+
+
+def test_a_laptop_is_found_and_its_rig_holds_for_the_other_episode_but_for_one_camera(shared, tmp_path):
+    recording = shared / "recordings/franka-laptop"
+    datafarm("ground", "--calibration", recording, "--out", tmp_path)
+    laptop, lid = Rig.load(tmp_path / "rig").things[-2:]
+    assert laptop.shape.size_m[:2] == pytest.approx((0.215, 0.304), abs=0.015) and lid.mount.parent == "laptop"
+    findings = datafarm("doctor", tmp_path, "--episode", 1)[0]["findings"]
+    moved = [finding["check"] for finding in findings if finding["check"].startswith("move") and not finding["ok"]]
+    assert moved == ["move of observation.images.right"]

@@ -12,6 +12,7 @@ from benchmarks.grounding import FINGERTIP_LIMIT_MM, score, worst_fingertip_mm
 from benchmarks.studio.truth import Truth
 from datafarm.errors import GateRefusal
 from datafarm.geometry.poses import inverse, transform
+from datafarm.grounding.arm import GAINS
 from datafarm.grounding.ground import ground_cameras
 from datafarm.grounding.hints import Hints
 from datafarm.grounding.holds import find_holds
@@ -24,7 +25,7 @@ TRUTH = Path(benchmarks.studio.__file__).with_name("demo-truth.json")
 FRONT = "observation.images.front"
 
 
-def front_camera(change, gate):
+def front_camera(change, gate, **hints):
     recording = read_recording(str(RECORDING))
     recording = replace(
         recording, state=change(recording.state), action=change(recording.action), clips={FRONT: recording.clips[FRONT]}
@@ -32,20 +33,25 @@ def front_camera(change, gate):
     arms = readings(load_robot("so101"), recording, "degrees")
     holds = find_holds(arms[0].robot, arms[0].link_poses(arms[0].uncorrected, np.arange(len(recording.state))))
     with ThreadPoolExecutor(2) as pool:
-        return ground_cameras(recording, arms, holds, Hints(), gate, lambda step: None, pool)
+        return ground_cameras(recording, arms, holds, Hints(**hints), gate, lambda step: None, pool)
 
 
 def test_the_rig_is_near_the_truth(demo):
     errors = score(demo.work.rig_folder, TRUTH)
     worst = errors.groupby("measure").error.max()
     assert worst_fingertip_mm(errors) < FINGERTIP_LIMIT_MM
-    assert worst.mount_mm < 5 and worst.mount_deg < 2 and worst.height_mm < 6 and worst.size_mm < 6
+    assert worst.fingertip_median_mm < 4 and worst.lag_frames < 1
+    assert worst.mount_mm < 5 and worst.mount_deg < 1 and worst.height_mm < 6 and worst.size_mm < 6
     assert [thing.name for thing in demo.work.rig().things[:2]] == ["red block", "blue bowl"]
 
 
-def test_joint_zeros_that_are_five_degrees_further_off_are_found(gate):
-    cameras, truth = front_camera(lambda values: values + np.array([5, -5, 5, -5, 5, 0]), gate), Truth.load(TRUTH)
+def test_zeros_that_are_five_degrees_further_off_are_found_with_gains_and_a_known_lens(gate):
+    truth, gains = Truth.load(TRUTH), np.array([1.04, 0.96, 1.04, 0.96, 1, 1])
+    lens = truth.stage.cameras[FRONT].model_dump(include={"focal_px", "centre_px"})
+    cameras = front_camera(lambda values: gains * values + [5, -5, 5, -5, 5, 0], gate, intrinsics={"front": lens})
     arm, camera = cameras.arm, cameras.views[0].camera(cameras.values)
+    assert camera.focal_px == pytest.approx(lens["focal_px"], rel=0.002)
+    assert (1 + cameras.values[GAINS][:3]) * gains[:3] == pytest.approx(1, abs=0.015)
     believed = arm.robot.fingertips(arm.link_poses(cameras.values, np.arange(len(arm.state))))[:, 0]
     seen = transform(inverse(truth.stage.cameras[FRONT].mount_from_camera), np.array(truth.fingertip_m))
     misses = transform(inverse(camera.mount_from_camera), believed) - seen

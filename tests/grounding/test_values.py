@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from datafarm.errors import InputError
 from datafarm.grounding.holds import find_holds
 from datafarm.grounding.motion import fit_lag, measure_motion
-from datafarm.grounding.solver import Term, prior, solve
+from datafarm.grounding.solver import Spread, Term, prior, solve
 from datafarm.grounding.values import readings
 from datafarm.recording.columns import columns
 from datafarm.recording.episode import ACTION, STATE
@@ -133,3 +133,15 @@ def test_the_solver_ignores_outliers_and_leaves_fixed_blocks_alone():
     start = {"rate": np.array([1.0]), "base": np.array([2.0])}
     fit = solve(start, [curve, prior("base", np.zeros(1), np.ones(1))], ["rate"], steps=30)
     assert fit["rate"] == pytest.approx(1.5, abs=0.01) and fit["base"] == 2
+
+
+def test_the_spread_of_a_fit_is_that_of_linear_regression_and_serves_as_a_prior(tmp_path):
+    design = np.vander(np.linspace(0, 1, 30), 3)
+    curve = Term(["a", "b"], lambda values: design @ np.append(values["a"], values["b"]) / 0.01, robust=False)
+    at = {"a": np.zeros(2), "b": np.zeros(1)}
+    Spread.at(at, [curve], ["a", "b"]).save(tmp_path / "spread.npz")
+    spread, expected = Spread.load(tmp_path / "spread.npz"), 0.01**2 * np.linalg.inv(design.T @ design)
+    np.testing.assert_allclose(spread.matrix, expected, rtol=0.01)
+    assert np.std([draw["b"] for draw in spread.draws(at, 2000)]) == pytest.approx(expected[2, 2] ** 0.5, rel=0.05)
+    moved = {"a": np.array([0.01, -0.02]), "b": np.array([0.005])}
+    assert spread.prior(at).cost(moved) == pytest.approx(curve.cost(moved), rel=0.01)

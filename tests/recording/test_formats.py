@@ -13,6 +13,7 @@ from PIL import Image
 from datafarm.admission.recording import measure_recording
 from datafarm.dataset.writer_v21 import write_v21
 from datafarm.errors import InputError
+from datafarm.grounding.motion import measure_motion
 from datafarm.grounding.values import readings
 from datafarm.recording.cameras import with_live_cameras
 from datafarm.recording.columns import columns
@@ -88,7 +89,7 @@ def test_a_dead_camera_is_left_out_unless_it_is_asked_for(old, shown):
 
 
 CAUSES = {
-    "franka-fer": "Unknown robot",
+    "franka-fer": "Some are not positions",
     "gr00t-droid": "Unknown robot",
     "gr00t-gr1-sim": "Unknown robot",
     "gr00t-widowx": "end effector",
@@ -144,3 +145,20 @@ def test_real_joint_logs_convert_to_angles_within_the_limits_and_back(shared, na
         arm.nominal for arm in readings(load_robot("so101"), recording, "degrees" if "eth" in name else "normalized")
     )
     np.testing.assert_allclose(joint_map.to_values(joint_map.to_joints(state)), state, atol=1e-9)
+
+
+@pytest.mark.real
+def test_a_piper_that_an_so101_leads_has_six_actions_for_its_seven_joints(shared):
+    root, robot = shared / "joint-logs/piper-act", load_robot("piper")
+    rows = pd.concat(map(pd.read_parquet, root.glob("data/*/*.parquet"))).query("episode_index == 0")
+    features = json.loads((root / "meta/info.json").read_text())["features"]
+    recording = Recording(
+        "piper", 30, "", features, (), *(np.stack(rows[key]).astype(float) for key in (STATE, ACTION)), {}
+    )
+    (arm,) = readings(robot, recording, None)
+    _, action_map = measure_motion(arm, arm.uncorrected, recording, [])
+    assert arm.units == "normalized" and action_map.columns == (0, 1, 2, None, 3, 4, 5)
+    targets, joints = action_map.to_joints(recording.action), arm.nominal.to_joints(recording.state)
+    assert np.abs(np.median(targets - joints, axis=0)).max() < 0.02
+    np.testing.assert_allclose(action_map.to_values(targets), recording.action, atol=1e-9)
+    np.testing.assert_allclose(arm.nominal.to_values(joints), recording.state, atol=1e-9)

@@ -4,7 +4,7 @@ from random import Random
 
 from datafarm.authoring.api import Builder, Pose, Sabotage, States, World
 
-LID = "lid"
+LID, TRIES = "lid", 1000
 
 
 def case_of(world: World) -> str:
@@ -19,9 +19,17 @@ def scene(world: Builder, rng: Random) -> str:
     case = world.recorded(case_of(world))
     # Wider than upright, a lid must be pushed from below. The recording shows only one side of the case.
     widest = min(max(world.recorded(LID).joint + 0.15, 0.9), 1.35)
-    world.set_joint(LID, rng.uniform(0.5 * widest, widest))
-    world.scatter([case.name], yaws=(case.yaw - 0.45, case.yaw + 0.45))
-    return world.instruction
+    left, near, right, far = world.area
+    for tries in range(TRIES):
+        # A short arm cannot get above a lid that is wide open.
+        world.set_joint(LID, max(rng.uniform(0.5, 1) * widest * (1 - tries / TRIES), 0.35))
+        spot = world.standing(
+            case.name, rng.uniform(left, right), rng.uniform(near, far), case.yaw + rng.uniform(-0.45, 0.45)
+        )
+        if not (objection := world.objection(case.name, spot)):
+            world.put(case.name, spot)
+            return world.instruction
+    raise ValueError(f"there is no room for the {case.name}: the last spot tried was {objection}")
 
 
 def goal_states(world: World) -> States:
