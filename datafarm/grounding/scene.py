@@ -68,8 +68,8 @@ def ground_scene(
         arm, closing = cameras.arm, read_closing(task[:MAX_CHARACTERS])
         if not closing and find_pinches(arm.robot, arm.link_poses(cameras.values, np.arange(len(arm.state)))):
             raise InputError(
-                "The fingers close on nothing, or on something as thin as cloth, which is not rebuilt. If the object is "
-                "rigid, point at it with object.at or describe it under `things` in a request.yaml."
+                "The fingers close on nothing, or on something as thin as cloth, which is not rebuilt. If the object "
+                "is rigid, point at it with object.at or describe it under `things` in a request.yaml."
             )
         name = next((word for word in closing or () if word in CASES), "case")
         lid, values = find_lid(cameras, shots, area.rows[0], name, hints.surface_height_m is None)

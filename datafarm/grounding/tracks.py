@@ -50,7 +50,7 @@ def follow_corners(arm: Arm, view: View) -> Tracks:
     tracks = Tracks(frames, np.concatenate(sighted), np.concatenate(pixels))
     # Cloth that is pinched is dragged along, and is no part of the still scene.
     pinches = find_pinches(arm.robot, arm.link_poses(arm.uncorrected, np.arange(len(arm.state))))
-    calm = ~holding(pinches, footage.rows[frames])[tracks.sighted].any(axis=1)
+    calm = holding(pinches, footage.rows[frames])[tracks.sighted].sum(axis=1) == 0
     return tracks.where(calm) if calm.sum() >= CORNERS else tracks
 
 

@@ -14,7 +14,7 @@ MAX_JOINT_SPEED_RAD_S = 1.8  # below a Panda's limit of 2.175
 JOINT_SPEED_PER_TOOL_SPEED = 7.0  # in reaches per second: a slow arm also turns its wrist slowly
 RAMPS_S = np.array([0.25, 0.45])  # to speed up and to slow down
 RAMPS_M = np.array([0.035, 0.07])  # a slow arm takes as long over them as it would to travel this far
-GRIPPING_S = (0.25, 2.0)
+GRIPPING_S = (0.25, 1.5)
 
 
 class SkillFailure(Exception):
