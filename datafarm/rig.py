@@ -152,6 +152,8 @@ class Rig(Labelled):
     """A built-in one's name, or the user's file and its digest."""
     robot_type: str | None
     """As the recording spells it."""
+    gripper_per_radian: float = Field(1, exclude_if=lambda value: value == 1)
+    """For a finger that slides, the metres that count as much as a radian."""
     units: str
     fps: float
     task: str

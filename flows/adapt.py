@@ -35,7 +35,9 @@ RETRIALS = 5
 @flow
 def ground(work: Path, request: Request, source: Source) -> None:
     with stopping_on_error():
-        ground_rig(Workspace(work).draft, request, source, needs_things=False)
+        # The cameras alone are better than nothing, and no match for a whole rig with its episodes.
+        kept = Workspace(work).source()
+        ground_rig(Workspace(work).draft, request, source, needs_things=bool(kept and kept.whole))
 
 
 @flow

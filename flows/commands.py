@@ -164,10 +164,10 @@ class Command:
 
     def try_recipe(self, seeds: int) -> Tries:
         workspace, request, source = self.workspace, self.request, self.workspace.source()
-        if source is None or not source.whole or source.hints != request.hints:
-            raise InputError(
-                f"{workspace.root} has no rig with things for its request.yaml. Run `datafarm ground` first."
-            )
+        if source is None or source.hints != request.hints:
+            raise InputError(f"{workspace.root} has no rig for its request.yaml. Run `datafarm ground` first.")
+        if not source.whole:
+            raise InputError(workspace.rig().guesses[-1].finding)
         if not (request.recipe or workspace.recipe_folder.is_dir()):
             raise InputError(f"There is no recipe in {workspace.recipe_folder}. Write one there, or give --recipe.")
         earlier, rig = workspace.plan(), workspace.rig()

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from datafarm.authoring.recipe import Recipe, load_recipe
 from datafarm.authoring.sentence import Phrase, Placing, read_closing, read_lifting, read_placing, split_count, words
-from datafarm.authoring.vocabulary import COLOUR_WORDS, NOUNS, PLATE, SOLID_NOUNS, Form
+from datafarm.authoring.vocabulary import CASES, COLOUR_WORDS, NOUNS, PLATE, SOLID_NOUNS, Form
 from datafarm.colours import colour_name, colour_names
 from datafarm.errors import InputError
 from datafarm.grounding.hints import Hints, ThingHint
@@ -53,7 +53,9 @@ def check_recipe(recipe: Recipe, instruction: str, own_task: str) -> None:
     """Naming a built-in recipe, or a copy of its expert, does not make it do what another sentence asks."""
     own_text = words(instruction) == words(split_count(own_task)[0])
     for name in (name for name in BUILT_IN if recipe.sources["expert.py"] == load_recipe(name).sources["expert.py"]):
-        if (asked := fitting_recipe(instruction) if own_text else match_recipe(instruction)) not in (name, None):
+        # A recording may pick and place under a text that tells only half of it, such as "grab the cube".
+        allowed = (name, None, "lift") if own_text and name == "pick_place" else (name, None)
+        if (asked := fitting_recipe(instruction) if own_text else match_recipe(instruction)) not in allowed:
             raise InputError(
                 f"{instruction!r} asks for the recipe {asked}, and {name} does something else. Leave out --recipe, or "
                 f"give a sentence such as {BUILT_IN[name][1]!r}."
@@ -69,8 +71,12 @@ def cast(rig: Rig, sentence: str, hints: Hints, scene: str = "") -> Rig:
     own_text = bool(words(instruction)) and words(instruction) == words(split_count(rig.task)[0])
     placing = read_placing(instruction)
     made, lifted = words(" ".join(MADE.findall(scene))), read_lifting(instruction)
-    if lifted and not made and rig.thing("object"):
+    if lifted and lifted[-1] not in made and rig.thing("object"):
         return _cast_lifted(rig, lifted, hints, own_text)
+    lid = next((thing.mount for thing in rig.things if thing.name == "lid"), None)
+    if (closing := read_closing(instruction)) and lid and not {*closing} & {*made}:
+        _check_closing(rig, closing, lid.parent, own_text)
+        return rig
     if placing is None:
         _check_unread(rig, instruction, hints, own_text, made)
         return rig
@@ -95,10 +101,20 @@ def _cast_lifted(rig: Rig, phrase: Phrase, hints: Hints, own_text: bool) -> Rig:
     thing, goal = rig.thing("object"), rig.thing("goal")
     assert thing
     roles = {}
-    if goal and not own_text and _fit(phrase, goal, hints) > max(_fit(phrase, thing, hints), Fit.UNCHECKED):
+    if goal and _fit(phrase, goal, hints) > max(_fit(phrase, thing, hints), Fit.UNCHECKED):
+        _check_exchange(rig, Placing(phrase, phrase, into=False), Fit.LIKELY, own_text)
         thing, roles = goal, {goal.name: "object", thing.name: "goal"}
     _check_phrase(rig, phrase, thing, "object", hints, own_text)
     return rig.but(things=tuple(each.but(role=roles.get(each.name, each.role)) for each in rig.things))
+
+
+def _check_closing(rig: Rig, said: Phrase, case: str, own_text: bool) -> None:
+    """A picture cannot tell a laptop from a book, so only the name that it was given counts."""
+    asked, named = ({CASES[word] for word in each if word in CASES} for each in (said, words(case)))
+    if not (own_text or asked <= named):
+        raise InputError(
+            f"The lid is that of the {case}. Ask to 'close the lid', or name it under `things`. {_found(rig)}"
+        )
 
 
 def _check_unread(rig: Rig, instruction: str, hints: Hints, own_text: bool, made: Phrase) -> None:

@@ -54,7 +54,9 @@ _LIFTING = (
     re.compile(rf"{_one_of(LIFT_VERBS)} (?P<object>.+?)(?: (?:from|off) the table)?(?: and lift it(?: up)?)?"),
     re.compile(r"(?:pick|lift) (?P<object>.+?) up(?: (?:from|off) the table)?"),
 )
-_CLOSING = re.compile(rf"{_one_of(CLOSE_VERBS)} (?:the )?(?:lid|(?:lid of the )?{_one_of(CASES)}(?: lid| screen)?)")
+_CLOSING = re.compile(
+    rf"{_one_of(CLOSE_VERBS)} (?:the )?(?:lid|(?:lid of the )?{_one_of(tuple(CASES))}(?: lid| screen)?)"
+)
 
 
 def split_count(sentence: str) -> tuple[str, int | None]:

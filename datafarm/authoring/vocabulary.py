@@ -10,8 +10,8 @@ PICK_VERBS = ("pick", "grab", "grasp", "take", "lift", "get")
 PUT_VERBS = ("put", "place", "stack", "set", "drop", "move", "lay", "transfer", "deposit")
 LIFT_VERBS = ("pick up", "lift up", "lift", "raise", "grab", "grasp")
 CLOSE_VERBS = ("close", "shut")
-CASES = ("laptop", "notebook", "computer", "case", "box", "book")
-"""What has a hinged lid."""
+CASES = dict.fromkeys(("laptop", "notebook", "computer"), "laptop") | {"case": "case", "box": "box", "book": "book"}
+"""The words for what has a hinged lid, and what each means."""
 BODY = ("arm", "hand", "gripper", "robot", "wrist", "elbow")
 ONTO = ("on top of", "onto", "on to", "atop", "upon", "on")
 INTO = ("inside of", "inside", "into", "in to", "in")
@@ -36,8 +36,9 @@ _SOLIDS = {
 }
 _FORMS = _SOLIDS | {
     ("box",): (Form("box"),),
-    ("can",): (Form("cylinder"), Form("rod")),
-    ("pen", "marker", "pencil", "stick", "rod"): (Form("rod"), Form("box", high=0.25)),
+    ("can",): (Form("cylinder"), Form("rod", low=0.28)),
+    ("pen", "marker", "pencil", "stick"): (Form("rod", high=0.25),),
+    ("rod",): (Form("rod"),),
     ("plate", "saucer"): (PLATE, Form("cylinder", high=0.2)),
     ("bowl",): (Form("dish", 0.15, 0.9),),
     ("cup", "mug"): (Form("dish", low=0.5),),

@@ -54,7 +54,7 @@ def _travel_fault(setting: Setting) -> str:
     for action in np.linspace(setting.start, end, int(setting.rig.fps) + 2):
         physics.step(action)
     physics.hold(physics.lag_frames / setting.rig.fps + 0.3)
-    errors = np.abs(physics.now.qpos[physics.joint_addresses] - end) / scene.robot.per_radian
+    errors = np.abs(physics.now.qpos[physics.joint_addresses] - physics.target) / scene.robot.per_radian
     worst = scene.robot.joint_names[errors.argmax()]
     return f"{worst} stopped {errors.max():.3f} rad short" if errors.max() > MAX_TRAVEL_ERROR_RAD else ""
 

@@ -24,6 +24,8 @@ app = App(
     result_action="return_value",
 )
 
+DEMO_SENTENCES = {"pick_place": "put the red block in the blue bowl", "lift": "pick up the red block"}
+
 Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object on stdout.")]
 Episodes = Annotated[int | None, Parameter(help="The total wanted (10 at first). Running again resumes.")]
 Recipe = Annotated[
@@ -102,7 +104,8 @@ def demo(
     recordings = {folder.name: folder for folder in Path(str(resources.files("datafarm"))).glob("assets/demo/*/")}
     if robot not in recordings:
         raise InputError(f"There is no demo recording of {robot!r}. Choose --robot from {', '.join(recordings)}.")
-    _perform(datafarm.run, None, as_json, calibration=recordings[robot], out=out, episodes=episodes, recipe=recipe)
+    sentence = DEMO_SENTENCES.get(recipe or "")
+    _perform(datafarm.run, sentence, as_json, calibration=recordings[robot], out=out, episodes=episodes, recipe=recipe)
 
 
 @app.command(sort_key=1)

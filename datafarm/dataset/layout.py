@@ -7,7 +7,6 @@ import numpy as np
 from datafarm.recording.episode import ACTION, STATE
 from datafarm.records import Record
 from datafarm.rig import Rig
-from datafarm.robots.robot import load_robot
 
 LEAST_SPREAD_RAD = 0.005
 
@@ -24,7 +23,7 @@ class Layout(Record):
 
     @classmethod
     def of(cls, rig: Rig) -> Self:
-        per_radian = load_robot(rig.robot).per_radian
+        per_radian = np.append(np.ones(len(rig.motion.start) - 1), rig.gripper_per_radian)
         maps = {STATE: rig.state_map, ACTION: rig.action_map}
         return cls(
             robot_type=rig.robot_type,

@@ -114,7 +114,13 @@ def _form(rig: Rig) -> dict[str, object]:
     """All that must agree between the episodes of one dataset."""
     sizes = {key: camera.size for key, camera in rig.cameras.items()}
     names = {key: rig.features[key].get("names") for key in (STATE, ACTION)}
-    return {"robot": rig.robot_name, "units": rig.units, "fps": rig.fps, "cameras": sizes, "value names": names}
+    return {
+        "robot": rig.robot.rpartition("#")[2],
+        "units": rig.units,
+        "fps": rig.fps,
+        "cameras": sizes,
+        "value names": names,
+    }
 
 
 def _check_alike(ours: dict[str, object], theirs: dict[str, object], what: str) -> None:

@@ -27,9 +27,9 @@ def check_control(chart: Chart, rig: Rig, arm: Arm, recording: Recording) -> Non
     order = columns(arm.robot.description, ACTION, recording.features[ACTION])
     action = np.degrees(arm.nominal.but(columns=order).to_joints(recording.action))
     lag_s, lead = best_lag(arm, recording)
-    offsets = np.degrees(np.median(lead, axis=0))[:-1]
-    farmed = np.degrees(np.subtract(rig.state_map.offset, rig.action_map.offset))[:-1]
-    misses = np.degrees(lead[:, :-1]) - offsets
+    driven, usual = np.array([column is not None for column in order]), np.median(lead, axis=0)
+    offsets, misses = np.degrees(usual * driven)[:-1], np.degrees(lead - usual)[:, :-1]
+    farmed = np.degrees(np.subtract(rig.state_map.offset, rig.action_map.offset) * driven)[:-1]
 
     apart = [
         f"{name} by {offset:+.1f}" for name, offset in zip(names, offsets, strict=True) if abs(offset) > MOST_OFFSET_DEG

@@ -92,8 +92,12 @@ class Hints(Record):
 
     @property
     def of_things(self) -> bool:
-        """Whether anything is said about the things."""
-        return bool(self.model_dump(include={"object", "goal", "things"}, exclude_defaults=True))
+        """Whether anything is said about the things or their surface."""
+        return bool(
+            self.model_dump(
+                include={"object", "goal", "things", "surface_height_m", "surface_outline"}, exclude_defaults=True
+            )
+        )
 
     @model_validator(mode="after")
     def _things_fit_together(self) -> Self:

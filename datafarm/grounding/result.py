@@ -30,6 +30,7 @@ def rig_of(recording: Recording, scene: Scene, precision: Precision, holds: list
     rig = Rig(
         robot=arm.robot.reference,
         robot_type=recording.robot_type,
+        gripper_per_radian=arm.robot.per_radian[-1],
         units=arm.units,
         fps=recording.fps,
         task=recording.task,

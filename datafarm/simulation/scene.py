@@ -17,6 +17,7 @@ from datafarm.rig import Rig, Thing
 from datafarm.robots.robot import Robot, load_robot
 from datafarm.simulation.props import CONTACT, Geom, Layer, add_props, colliders, quaternion
 
+HELD_RAD = 0.032  # the range of a joint that no action moves: just over the margin that the kinematics keep
 MIN_STEP_RATE_HZ = 240  # a prop that is let go sinks in by one step's fall: about 2 mm from the greatest height
 CAMERA_RADIUS_PER_REACH = 0.045  # a wrist camera's housing: 21 mm on an SO-101, 38 mm on a Panda
 
@@ -95,7 +96,9 @@ def joint_limits(rig: Rig) -> Array:
     for joint_map in (rig.state_map, rig.action_map):
         ends = np.sort(values * joint_map.scale + joint_map.offset, axis=0)
         low, high = np.maximum(low, ends[0]), np.minimum(high, ends[1])
-    return np.column_stack([low, high])
+    held = np.array([column is None for column in rig.action_map.columns])
+    at = np.array(rig.action_map.offset)
+    return np.column_stack([np.where(held, at - HELD_RAD, low), np.where(held, at + HELD_RAD, high)])
 
 
 @cache

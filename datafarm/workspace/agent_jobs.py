@@ -12,7 +12,9 @@ def open_job(workspace: Folder, instruction: str, request: Request, source: Sour
     """The same request for the same model finds the same folder. A new one starts from the workspace's rig."""
     rig_hash = workspace.rig_hash() if source.grounds_as(workspace.source()) else ""
     about = (instruction, request.model, source.recording_hash, source.hints.model_dump_json(), rig_hash)
-    job = Folder(workspace.agent_folder / hashlib.sha256(repr(about).encode()).hexdigest()[:12])
+    job = Folder(
+        workspace.agent_folder / hashlib.sha256((repr(about) + (source.files_hash or "")).encode()).hexdigest()[:12]
+    )
     job.root.mkdir(parents=True, exist_ok=True)
     if not job.rig_folder.exists() and source.sees_as(workspace.source()):
         shutil.copytree(workspace.rig_folder, job.root / "copy", dirs_exist_ok=True).rename(job.rig_folder)

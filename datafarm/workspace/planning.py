@@ -21,7 +21,7 @@ from datafarm.workspace.folder import Folder, Plan, Source
 OWN = "workspace"
 """The origin of a recipe that the user wrote straight into `recipe/`."""
 OF_ONE_RUN = ("workers", "cluster", "model", "budget", "prices", "review")
-OF_ONE_RECORDING = ("object", "goal", "things", "surface_height_m", "surface_outline", "more_episodes")
+OF_ONE_RECORDING = ("object", "goal", "things", "surface_height_m", "surface_outline", "more_episodes", "rig")
 
 
 def merged_request(workspace: Folder, given: Options) -> Request:

@@ -72,3 +72,22 @@ def test_what_is_lifted_is_what_the_sentence_names():
     assert cast(so101_rig(), "pick up the red block", Hints()).thing("object").name == "red block"
     with pytest.raises(InputError, match="green block"):
         cast(so101_rig(), "pick up the green block", Hints())
+    assert (
+        cast(so101_rig(), "pick up the red block", Hints(), 'world.make("sponge"').thing("object").name == "red block"
+    )
+    with pytest.raises(InputError, match="other way round"):
+        cast(so101_rig(task="lift the red block"), "lift the red block", Hints())
+
+
+def test_a_laptop_is_not_closed_as_a_box():
+    rig = with_laptop(so101_rig())
+    assert cast(rig, "shut the computer", Hints()) == cast(rig, "close the lid", Hints()) == rig
+    with pytest.raises(InputError, match="that of the laptop"):
+        cast(rig, "close the lid of the box", Hints())
+
+
+@pytest.mark.real
+def test_a_joint_that_no_action_moves_is_planned_around(gate):
+    rig = other_rig("piper")
+    rig = rig.but(action_map=rig.action_map.but(columns=(0, 1, 2, None, 3, 4, 5)))
+    assert faults(rig, load_recipe("pick_place"), gate) == []
