@@ -58,16 +58,24 @@ def _camera_errors(rig: Rig, truth: Truth, key: str) -> list[Row]:
     def tips(joints: Array) -> Array:
         return robot.fingertips(robot.link_poses(joints))[:, 0]
 
-    def misses_mm(states: Array, true_tips: Array) -> Array:
+    def misses_mm(states: Array, true_tips: Array) -> tuple[Array, Array]:
+        """In space, and in the picture at the fingertip's distance."""
         # In the camera's frame, because turning the base and the first joint's zero together changes no picture.
         believed = transform(inverse(fitted.mount_from_camera), tips(rig.state_map.to_joints(states)))
         seen = transform(inverse(true.mount_from_camera), true_tips)
-        return np.asarray(1000 * np.linalg.norm(believed - seen, axis=1)[fitted.sees(seen)])
+        aside = (fitted.project(believed) - lens.project(seen)) / lens.focal_px * seen[:, 2:]
+        whole, across = (1000 * np.linalg.norm(each, axis=1)[lens.sees(seen)] for each in (believed - seen, aside))
+        return whole, across
 
-    on_path = misses_mm(np.array(truth.states), np.array(truth.fingertip_m))
-    anywhere = misses_mm((workspace_joints() - offset) / scale, tips(workspace_joints()))
-    worst_mm = np.append(on_path, anywhere).max(initial=0) if len(anywhere) else np.inf
-    return [(key, "fingertip_median_mm", np.median(anywhere)), (key, "fingertip_max_mm", worst_mm), *rows]
+    lens = fitted.but(**true.model_dump(include={"focal_px", "centre_px", "distortion"}))
+    on_path, _ = misses_mm(np.array(truth.states), np.array(truth.fingertip_m))
+    anywhere, across = misses_mm((workspace_joints() - offset) / scale, tips(workspace_joints()))
+    return [
+        (key, "fingertip_seen_mm", np.median(across)),
+        (key, "fingertip_median_mm", np.median(anywhere)),
+        (key, "fingertip_max_mm", np.append(on_path, anywhere).max()),
+        *rows,
+    ]
 
 
 def _thing_errors(role: str, fitted: Thing | None, true: Prop) -> list[Row]:

@@ -23,7 +23,7 @@ from datafarm.grounding.wrist_camera import WristFit
 from datafarm.recording.clips import Clip
 from datafarm.records import Array
 
-FRAMES = 20
+FRAMES, READING_ROUNDS = 20, 3
 USUAL_FOCALS, SURE_AGREEMENT = (0.75, 0.5, 1.1), 0.4
 """In picture widths, and the share of the outline on real edges below which they are tried."""
 CLEAR_LEAD = 0.02
@@ -97,12 +97,14 @@ def fit_fixed(arms: list[Arm], views: list[View], flows: dict[str, Flow], pool: 
     starts = list(pool.map(lambda view: search_fixed(arm, view, flows[view.key], view.known_focal), views))
     found = [fit.best(arm, each, pool) for fit, each in zip(fits, starts, strict=True)]
     clear = True
-    if len(arms) > 1:
+    # A reading that is tried with a camera fitted to a wrong one can lose, so the winner's camera tries them again.
+    for _ in range(READING_ROUNDS if len(arms) > 1 else 0):
         fit, values = max(zip(fits, found, strict=True), key=lambda pair: pair[0].score(arm, pair[1]))
-        arm, clear = _best_reading(arms, fit, values, pool)
-        if arm is not arms[0]:
-            again = ([*each[:1], values[fit.view.block]] for fit, each, values in zip(fits, starts, found, strict=True))
-            found = [fit.best(arm, each, pool) for fit, each in zip(fits, again, strict=True)]
+        before, (arm, clear) = arm, _best_reading(arms, fit, values, pool)
+        if arm is before:
+            break
+        again = ([*each[:1], values[fit.view.block]] for fit, each, values in zip(fits, starts, found, strict=True))
+        found = [fit.best(arm, each, pool) for fit, each in zip(fits, again, strict=True)]
     found = [
         _with_usual_lenses(arm, fit, flows[fit.view.key], each, pool) for fit, each in zip(fits, found, strict=True)
     ]

@@ -1,7 +1,5 @@
 """The fingers as a wrist camera sees them: a patch of the picture that differs from the rest."""
 
-from typing import Self
-
 import numpy as np
 from scipy import ndimage
 
@@ -16,51 +14,68 @@ from datafarm.records import Array
 from datafarm.robots.surface import gripper_mesh
 
 SILHOUETTE_SIDE_PX, MOST_HIDDEN = 96, 0.55
+COLOURED_FRAMES, RARE = 5, 10
+"""A colour with fewer pixels than `RARE` tells little."""
 BAND = 10
 """On each side of the outline, in `Footage.px`."""
 
 
-class FingerSilhouette:
-    """Scores cameras by how well the fingers' silhouette parts pictures into two kinds of pixel."""
-
-    def __init__(self, arm: Arm, values: Values, view: View, frames: Array, features: Array) -> None:
-        """`features` is (frames, pixels, 4): three of colour, and one that is lower on the fingers."""
-        links = arm.link_poses(values, view.footage.rows[frames])
+class _Silhouettes:
+    def __init__(self, arm: Arm, values: Values, view: View, rows: Array) -> None:
+        links = arm.link_poses(values, rows)
         self._tool_from_links = inverse(arm.robot.tool_poses(links))[:, None] @ links
         self._mesh, self._size = gripper_mesh(arm.robot), view.footage.size_at(SILHOUETTE_SIDE_PX)
-        self._features = features.reshape(-1, 4)
 
-    @classmethod
-    def keeping_still(cls, arm: Arm, values: Values, view: View, free: Array) -> Self:
-        """At one opening, the fingers are what stays while the scene slides past."""
-        frames = _commonest_opening(arm, values, view, free)
-        pictures = np.stack([lab(view.footage.small(frame, SILHOUETTE_SIDE_PX)) for frame in evenly(frames, 30)])
-        usual = np.median(pictures, axis=0)
-        change = np.log(np.linalg.norm(pictures - usual, axis=-1).mean(axis=0) + 1).reshape(-1, 1)
-        features = np.hstack([_standard(usual.reshape(-1, 3)), _standard(change)]) / np.sqrt(2)
-        return cls(arm, values, view, frames[len(frames) // 2, None], features)
-
-    @classmethod
-    def opening(cls, arm: Arm, values: Values, view: View) -> Self:
-        """A plain surface stays too. There, the fingers are the patches of one colour that part as they open."""
-        gaps = arm.robot.finger_gap(arm.link_poses(values, view.footage.rows))
-        # While they move, the video's lag, which is not yet known, would misplace them.
-        unsteady = ndimage.maximum_filter1d(gaps, 5) - ndimage.minimum_filter1d(gaps, 5)
-        frames = (np.abs(gaps - np.linspace(gaps.min(), gaps.max(), 3)[:, None]) + 10 * unsteady).argmin(axis=1)
-        colours = np.stack([lab(view.footage.small(frame, SILHOUETTE_SIDE_PX)) for frame in frames])
-        colours -= np.median(colours, axis=(1, 2), keepdims=True)
-        return cls(arm, values, view, frames, np.pad(_standard(colours.reshape(-1, 3)), [(0, 0), (0, 1)]))
-
-    def __call__(self, rotation: Array, position: Array, focal: float) -> float:
+    def __call__(self, rotation: Array, position: Array, focal: float) -> Array:
+        """All their pixels in one row, for a camera in the tool's frame."""
         width, height = self._size
         lens = {"focal_px": (focal * width,) * 2, "centre_px": ((width - 1) / 2, (height - 1) / 2)}
         camera = Camera(mount="tool", position=(0, 0, 0), rotation=(0, 0, 0), size=self._size, **lens)
         poses = inverse(pose(rotation, position)) @ self._tool_from_links
-        inside = np.ravel([rasterize(self._mesh, each, camera).mask for each in poses])
-        sums, share = inside @ self._features, inside.mean()
-        # The variance explained. From inside the hand, the few pixels that are not hidden would explain as much.
-        explained = sums[:3] @ sums[:3] - sums[3] * abs(sums[3])
-        return float((share < MOST_HIDDEN) * explained / (len(inside) * share * (1 - share) + 1))
+        return np.ravel([rasterize(self._mesh, each, camera).mask for each in poses])
+
+
+class StillFingers:
+    """Scores cameras by how well the silhouette holds what stays, at one opening, while the scene slides past."""
+
+    def __init__(self, arm: Arm, values: Values, view: View, free: Array) -> None:
+        frames = _commonest_opening(arm, values, view, free)
+        pictures = np.stack([lab(view.footage.small(frame, SILHOUETTE_SIDE_PX)) for frame in evenly(frames, 30)])
+        usual = np.median(pictures, axis=0)
+        change = np.log(np.linalg.norm(pictures - usual, axis=-1).mean(axis=0) + 1).reshape(-1, 1)
+        self._features = np.hstack([_standard(usual.reshape(-1, 3)), _standard(change)])
+        self._silhouettes = _Silhouettes(arm, values, view, view.footage.rows[frames[len(frames) // 2, None]])
+
+    def __call__(self, rotation: Array, position: Array, focal: float) -> float:
+        inside = self._silhouettes(rotation, position, focal)
+        sums = inside @ self._features
+        return _share(inside, (sums[:3] @ sums[:3] - sums[3] * abs(sums[3])) / 2)
+
+
+class ColouredFingers:
+    """A plain surface stays too. This scores how well a pixel's colour tells whether the silhouette covers it."""
+
+    def __init__(self, arm: Arm, values: Values, view: View, lag_s: float) -> None:
+        frames = arm.spread(view.footage.rows, COLOURED_FRAMES + 1)[1:]
+        cells = np.ravel([_cells(view.footage.small(frame, SILHOUETTE_SIDE_PX)) for frame in frames])
+        _, self._colours, self._counts = np.unique(cells, return_inverse=True, return_counts=True)
+        self._silhouettes = _Silhouettes(arm, values, view, view.footage.rows[frames] - lag_s * arm.fps)
+
+    def __call__(self, rotation: Array, position: Array, focal: float) -> float:
+        inside = self._silhouettes(rotation, position, focal)
+        surplus = np.bincount(self._colours[inside], minlength=len(self._counts)) - inside.mean() * self._counts
+        return _share(inside, (surplus**2 / (self._counts + RARE)).sum())
+
+
+def _share(inside: Array, explained: float) -> float:
+    """Of the silhouette's variance. From inside the hand, the few pixels that are not hidden would explain as much."""
+    share = inside.mean()
+    return float((share < MOST_HIDDEN) * explained / (len(inside) * share * (1 - share) + 1))
+
+
+def _cells(picture: Array) -> Array:
+    """Each pixel's colour, as one of 4096."""
+    return np.asarray((picture // 16).astype(int) @ [256, 16, 1])
 
 
 def _standard(columns: Array) -> Array:
@@ -86,7 +101,7 @@ def finger_contrast(arm: Arm, view: View, values: Values, frames: Array) -> floa
     for frame, poses in zip(frames, view.camera_from_links(arm, values, frames), strict=True):
         mask = rasterize(mesh, poses, camera).mask
         depth = (ndimage.distance_transform_edt(mask) - ndimage.distance_transform_edt(~mask)) / view.footage.px
-        cells = (view.footage.frames[frame] // 16).astype(int) @ [256, 16, 1]
+        cells = _cells(view.footage.frames[frame])
         inside.append(np.bincount(cells[(depth > 1) & (depth < BAND)], minlength=4096))
         around.append(np.bincount(cells[(depth < -1) & (depth > -BAND)], minlength=4096))
 

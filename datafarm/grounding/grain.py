@@ -8,13 +8,16 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 
+from datafarm.assembly import CORNERS
+from datafarm.geometry.camera import Camera
 from datafarm.geometry.poses import inverse, transform
 from datafarm.geometry.raster import rasterize
 from datafarm.grounding.arm import JOINTS, Arm
 from datafarm.grounding.solids import SURFACE
 from datafarm.grounding.solver import Term, Values
 from datafarm.grounding.view import View
-from datafarm.records import Array
+from datafarm.records import Array, Vector2
+from datafarm.rig import Thing
 from datafarm.robots.surface import gripper_mesh
 
 FRAMES, FINE = 24, 2
@@ -24,13 +27,14 @@ PATCH, SEARCH = 9, 4
 LEAST_LIKENESS, LEAST_LEVELS = 0.75, 0.7
 FARTHEST = 0.9
 """From the wrist camera, as a share of the robot's reach."""
+FAR_AWAY_M = 1000
 NOISE_PX, MEASUREMENTS = 0.3, 300
 
 
 class Grain:
-    def __init__(self, arm: Arm, wrist: View, fixed: View, standing: Sequence[Array]) -> None:
-        """`standing` holds the corners of each thing, whose own texture does not lie on the surface."""
-        self.arm, self.wrist, self.fixed, self._standing = arm, wrist, fixed, standing
+    def __init__(self, arm: Arm, wrist: View, fixed: View, outline: Sequence[Vector2], things: Sequence[Thing]) -> None:
+        """Only what lies inside the surface's outline, clear of the things, is known to be on its level."""
+        self.arm, self.wrist, self.fixed, self._outline, self._things = arm, wrist, fixed, outline, things
         self._frames = arm.spread(wrist.footage.rows, FRAMES)
         self._plate = _detail(cv2.cvtColor(fixed.footage.median, cv2.COLOR_RGB2GRAY).astype(np.float32))
 
@@ -39,10 +43,8 @@ class Grain:
         links = self.wrist.camera_from_links(self.arm, drawn_at, self._frames)
         camera = self.fixed.camera(drawn_at)
         rays = camera.rays(camera.pixels()) @ camera.mount_from_camera[:3, :3].T
-        floor = np.ascontiguousarray(_on_level(np.array(camera.position), rays, drawn_at[SURFACE][0]))
-        for corners in self._standing:
-            pixels = camera.project(transform(inverse(camera.mount_from_camera), corners)).clip(-1e4, 1e4)
-            cv2.fillConvexPoly(floor, cv2.convexHull(pixels.round().astype(np.int32)), (1e3, 1e3, 1e3))
+        floor = _on_level(np.array(camera.position), rays, drawn_at[SURFACE][0])
+        floor[~self._level(camera, drawn_at[SURFACE][0])] = FAR_AWAY_M
         found = [
             (at, *match)
             for at in range(len(eyes))
@@ -65,6 +67,18 @@ class Grain:
             return Term(blocks, lambda now: residuals(now) / noise_px, min(MEASUREMENTS / len(found), 1))
 
         return term
+
+    def _level(self, camera: Camera, height_m: float) -> Array:
+        def pixels(points: Array) -> Array:
+            return camera.project(transform(inverse(camera.mount_from_camera), points)).clip(-1e4, 1e4).astype(np.int32)
+
+        mask = np.zeros(camera.size[::-1], np.uint8)
+        cv2.fillPoly(mask, [pixels(np.insert(self._outline, 2, height_m, axis=1))], (1,))
+        for thing in self._things:
+            cv2.fillConvexPoly(
+                mask, cv2.convexHull(pixels(transform(thing.base_from_thing, CORNERS * thing.shape.size_m))), (0,)
+            )
+        return np.asarray(mask > 0)
 
     def _eyes(self, values: Values) -> Array:
         links = self.wrist.link_poses(self.arm, values, self._frames)

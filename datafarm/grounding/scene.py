@@ -8,11 +8,9 @@ from typing import Self
 import numpy as np
 
 from datafarm.admission.verdict import Gate
-from datafarm.assembly import CORNERS
 from datafarm.authoring.sentence import MAX_CHARACTERS, read_closing
 from datafarm.authoring.vocabulary import CASES
 from datafarm.errors import InputError
-from datafarm.geometry.poses import transform
 from datafarm.grounding.cameras import Cameras
 from datafarm.grounding.described import coloured, described_things
 from datafarm.grounding.grain import Grain
@@ -80,8 +78,12 @@ def ground_scene(
     pointed = {key: pointed_blob(cameras, shots, key, at) for key, at in pointers.items() if at}
     findings = find_things(cameras, shots, area, list(pointed.values()), described_things(hints, _height_m(cameras)))
     roles, values = assign_roles(findings, cameras.values, holds, area, hints, pointed, task)
+
+    def outlined(things: list[Thing], height_m: float) -> tuple[Vector2, ...]:
+        return hints.surface_outline or surface_outline(shots, things, roles, height_m, area)
+
     progress("fitting cameras and objects together")
-    cameras = _fit_together(replace(cameras, values=values), roles, holds, hints, lid)
+    cameras = _fit_together(replace(cameras, values=values), roles, holds, hints, lid, outlined)
     if lid:
         gate("grounding_lid", lid.measure(cameras)).require()
         hints = hints.but(things=lid.parts(cameras.values))
@@ -89,7 +91,7 @@ def ground_scene(
     if lid:  # it is the last thing
         angles, sightings.exact[:, -1] = lid.followed(cameras)
         sightings.poses[:, -1] = [OPEN.pose(at_angle(cameras.values, angle)) for angle in angles]
-    outline = hints.surface_outline or surface_outline(shots, things, roles, _height_m(cameras), area)
+    outline = outlined(things, _height_m(cameras))
     if roles.handled:
         gate("grounding_things", measure_things(cameras, roles.handled, things)).require()
     for thing in (thing for thing in things if thing.role == "object" and holds):
@@ -120,7 +122,14 @@ def _grip_term(solid: Solid, hold: Hold) -> Term:
     return Term([solid.block], residuals, weight=GRIP_WORTH)
 
 
-def _fit_together(cameras: Cameras, roles: Roles, holds: list[Hold], hints: Hints, lid: Lid | None) -> Cameras:
+def _fit_together(
+    cameras: Cameras,
+    roles: Roles,
+    holds: list[Hold],
+    hints: Hints,
+    lid: Lid | None,
+    outlined: Callable[[list[Thing], float], tuple[Vector2, ...]],
+) -> Cameras:
     arm, height_m = cameras.arm, _height_m(cameras)
     free = [solid.block for solid in roles.solids] + ([SURFACE] if hints.surface_height_m is None else [])
     shared = [prior(SURFACE, np.array([height_m]), np.array([GRIP_HEIGHT_M]))]
@@ -149,8 +158,8 @@ def _fit_together(cameras: Cameras, roles: Roles, holds: list[Hold], hints: Hint
     usable[0, : len(roles.handled)] = True
     evidence = lid.outlines(cameras) if lid else []
     evidence += [ThingOutline(arm, view, roles.solids, usable) for view in cameras.views if usable.any()]
-    standing = [transform(thing.base_from_thing, CORNERS * thing.shape.size_m) for thing in things]
+    outline = outlined(things, _height_m(cameras))
     wrists, fixed = ([view for view in cameras.views if view.fixed == kind] for kind in (False, True))
-    evidence += [Grain(arm, *pair, standing) for pair in product(wrists, fixed)]
+    evidence += [Grain(arm, *pair, outline, things) for pair in product(wrists, fixed)]
     cameras = cameras.refined(height_m, evidence, weighed, free, [5, 3, 2])
     return replace(cameras, values=solve(cameras.values, terms(rough), [solid.block for solid in rough], steps=4))

@@ -3,7 +3,6 @@
 Either alone misleads: on a plain table, tracks fit a mount that is a metre off, and two fingers fit many lenses.
 """
 
-from functools import partial
 from itertools import product
 
 import numpy as np
@@ -14,7 +13,7 @@ from datafarm.geometry.poses import inverse, pose
 from datafarm.grounding.arm import ARM, Arm
 from datafarm.grounding.arm_outline import ArmOutline, align, outline_frames
 from datafarm.grounding.edges import EdgeFinder
-from datafarm.grounding.fingers import FingerSilhouette, finger_contrast
+from datafarm.grounding.fingers import ColouredFingers, StillFingers, finger_contrast
 from datafarm.grounding.footage import evenly
 from datafarm.grounding.search import best_apart, climb
 from datafarm.grounding.solver import Values
@@ -70,10 +69,8 @@ class WristFit:
         slide, found = SurfaceSlide(arm, values, view, followed, self.height_m, _rough_lag_s(arm, view, followed)), []
         orbits = self._orbits(slide)
         rough, common = (track_term(arm, view, followed, self.height_m, noise) for noise in (1.5, 0.5))
-        for silhouette in (partial(FingerSilhouette.keeping_still, free=self.free), FingerSilhouette.opening):
-            starts = [
-                self._block(values, o, slide.lag_s) for o in self._search(slide, silhouette(arm, values, view), orbits)
-            ]
+        for fingers in (StillFingers(arm, values, view, self.free), ColouredFingers(arm, values, view, slide.lag_s)):
+            starts = [self._block(values, orbit, slide.lag_s) for orbit in self._search(slide, fingers, orbits)]
             for start, aspect in product(starts, aspects):
                 fit = values | {view.block: np.where(np.arange(len(start)) == ASPECT, aspect, start)}
                 loose = [rough, view.prior(aspect, slack=0.1), arm.prior]
@@ -101,7 +98,7 @@ class WristFit:
             orbits[:, -1] = np.log(self.view.known_focal)
         return orbits[np.argsort([-slide(*_placed(orbit)) for orbit in orbits])[:SHORTLIST]]
 
-    def _search(self, slide: SurfaceSlide, silhouette: FingerSilhouette, orbits: Array) -> list[Array]:
+    def _search(self, slide: SurfaceSlide, silhouette: StillFingers | ColouredFingers, orbits: Array) -> list[Array]:
         def score(orbit: Array) -> float:
             camera = _placed(orbit)
             return slide(*camera) + silhouette(*camera)
