@@ -36,7 +36,9 @@ class Chart:
             Image.fromarray(picture).save(file)
         known = {name: round(float(value), 5) for name, value in figures.items() if np.isfinite(value)}
         self.findings.append(
-            Finding(area=area, check=check, ok=ok, seen=seen, mend="" if ok else mend, figures=known, picture=file)
+            Finding(
+                area=area, check=check, ok=bool(ok), seen=seen, mend="" if ok else mend, figures=known, picture=file
+            )
         )
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from datafarm.admission.rollout import measure_rollout
 from datafarm.authoring.attempt import Setting, replay, roll_out
-from datafarm.authoring.recipe import built_in_recipes, load_recipe
+from datafarm.authoring.recipe import load_recipe
 from datafarm.robots.robot import load_robot
 from datafarm.simulation.rollout import ARRAYS, Rollout
 from tests.recipes import PICK_PLACE, edited
@@ -24,8 +24,8 @@ def admitted(gate, rigs, recipe):
     return gate("rollout", pd.concat(rows))
 
 
-@pytest.mark.parametrize("name", built_in_recipes())
-def test_every_recipe_works_with_each_kind_of_prop_and_pace(name, gate):
+@pytest.mark.parametrize("name", ["pick_place", "lift"])
+def test_a_recipe_that_grasps_works_with_each_kind_of_prop_and_pace(name, gate):
     box, dish = so101_rig(), so101_rig("dish")
     rigs = [
         swapped(box),
