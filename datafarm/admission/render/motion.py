@@ -24,7 +24,9 @@ LEAST_EDGES, LEAST_PROP_EDGES, LEAST_FINGER_EDGES = 0.5, 1.5, 3.0
 """Added to that too, so that a few faint edges decide nothing."""
 PROP_MOTION = 0.2
 LAGS = np.arange(-3, 4)
-FROZEN_PACE, STALLED_PACE, LEAST_MISSED = 0.25, 0.05, 0.03
+FROZEN_PACE, LEAST_MISSED = 0.25, 0.03
+STALLED_PACE, STALLED_CHANGE = 0.05, 0.25
+"""A frame that repeats the last has not changed in any other way either."""
 FARTHEST_PX = 16
 CONTACT_PX = 16
 """A shadow is crisp only near what casts it, so a new edge that is farther from any body counts double."""
@@ -88,7 +90,7 @@ class Motion:
 
     def _agreement(self, sums: Array, labels: Array) -> dict[str, float]:
         """When only the fingers move, the rest of the arm would drown them, so they are also judged alone."""
-        missed, due, followed, edges = (sums[:-1] if self._fixed else sums).sum(axis=0)
+        missed, due, followed, edges, changed = (sums[:-1] if self._fixed else sums).sum(axis=0)
         floor, fingers = self._slack_px**2 * edges + LEAST_EDGES, sums[self._fingers].sum(axis=0)
         # Where one body slides over another, what is due is a guess. It counts only if the rest misses too.
         sure = missed > LEAST_MISSED * due
@@ -98,12 +100,12 @@ class Motion:
             ),
             "pace_error": sure * abs(followed - due) / (due + floor),
             "frozen": sure and due > SLACK_PX**2 * edges + LEAST_EDGES and followed < FROZEN_PACE * due,
-            "stalled": due * (abs(followed) < STALLED_PACE * due),
+            "stalled": due * (abs(followed) < STALLED_PACE * due and changed < STALLED_CHANGE * due),
         }
         if not self._fixed:  # its background moves, and the shadows that cross a prop so close by would count
             return row | {"background_jump": 0, "prop_jump": 0}
         props = [sums[labels == label].sum(axis=0) for label in range(FIRST_PROP, labels.max() + 1)]
-        missed, due, _, edges = np.reshape(props, (-1, 4)).T
+        missed, due, _, edges, _ = np.reshape(props, (-1, 5)).T
         jumps = np.sqrt(missed / (PROP_MOTION * due + SLACK_PX**2 * edges + LEAST_PROP_EDGES))
         return row | {
             "background_jump": np.sqrt(sums[-1, 0] / (sums[-1, 3] + LEAST_EDGES)),
@@ -125,12 +127,12 @@ def _sums(
     seen: Array, expected: Array, before: Array, shift: Array, past: Array, mixed: Array, bodies: Array, count: int
 ) -> Array:
     """Over the edges of each body, and last the background's: the square of the miss, that of the change which is due,
-    the change that was seen along it, and the square of what one pixel of motion would change."""
-    sums = np.zeros((count, 4))
+    the change that was seen along it, the square of what one pixel of motion would change, and that of all change."""
+    sums = np.zeros((count, 5))
     for y in range(1, past.shape[0] - 1):
         for x in range(1, past.shape[1] - 1):
             if past[y, x] >= STILL:
-                missed = due = followed = edge = 0.0
+                missed = due = followed = edge = changed = 0.0
                 for c in range(3):
                     across = expected[y, x + 1, c] - expected[y, x - 1, c]
                     down = expected[y + 1, x, c] - expected[y - 1, x, c]
@@ -138,10 +140,12 @@ def _sums(
                     weight = HUE_WEIGHT if c else 1.0
                     missed, due = missed + weight * (change - step) ** 2, due + weight * step * step
                     followed, edge = followed + weight * change * step, edge + weight * (across**2 + down**2)
+                    changed += weight * change * change
                 if max(edge, due) > EDGE**2:
                     group = bodies[y, x]
                     sums[group, 0] += 0 if mixed[y, x] else max(missed - NOISE**2, 0)
                     sums[group, 1] += due
                     sums[group, 2] += followed
                     sums[group, 3] += edge / 8
+                    sums[group, 4] += max(changed - NOISE**2, 0)
     return sums
