@@ -8,8 +8,7 @@ import numpy as np
 from datafarm.doctor.chart import Chart
 from datafarm.grounding.cameras import Cameras
 from datafarm.grounding.moves import MOST_ARM_SHIFT_PX, MOST_SCENE_SHIFT_PX, measure_moves
-from datafarm.grounding.overlay import ARM_INK, trace
-from datafarm.grounding.shots import take_shot
+from datafarm.grounding.overlay import outlined_arm
 from datafarm.grounding.view import View
 from datafarm.records import Array
 from datafarm.rig import Rig
@@ -61,12 +60,7 @@ def _known(rig: Rig, view: View) -> str:
 
 
 def _outlined(cameras: Cameras, view: View) -> Array:
-    tiles = []
-    for frame in cameras.arm.spread(view.footage.rows, 3):
-        shot = take_shot(cameras, view, frame)
-        tiles.append(shot.picture.copy())
-        trace(tiles[-1], shot.arm, ARM_INK)
-    return np.hstack(tiles)
+    return np.hstack([outlined_arm(cameras, view, frame) for frame in cameras.arm.spread(view.footage.rows, 3)])
 
 
 def _overlaid(then: Array, now: Array) -> Array:

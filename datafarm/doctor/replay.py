@@ -7,8 +7,7 @@ import cv2
 import numpy as np
 
 from datafarm.grounding.cameras import Cameras
-from datafarm.grounding.overlay import ARM_INK, trace
-from datafarm.grounding.shots import take_shot
+from datafarm.grounding.overlay import outlined_arm
 from datafarm.grounding.sightings import Sightings
 from datafarm.grounding.view import View
 from datafarm.records import Array
@@ -41,6 +40,4 @@ def _photographed(rig: Rig, cameras: Cameras, view: View, looks: Looks, sighting
 
 def _outlined(cameras: Cameras, view: View) -> Iterator[Array]:
     for frame in range(len(view.footage.rows)):
-        shot = take_shot(cameras, view, frame)
-        trace(shot.picture, shot.arm, ARM_INK)
-        yield cv2.resize(shot.picture, view.footage.size, interpolation=cv2.INTER_AREA)
+        yield cv2.resize(outlined_arm(cameras, view, frame), view.footage.size, interpolation=cv2.INTER_AREA)

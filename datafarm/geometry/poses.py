@@ -44,3 +44,9 @@ def transform(a_from_b: Array, points: Array) -> Array:
     if a_from_b.ndim == 2:
         return np.asarray(points @ a_from_b[:3, :3].T + a_from_b[:3, 3])
     return np.asarray(np.einsum("...ij,...j->...i", a_from_b[..., :3, :3], points) + a_from_b[..., :3, 3])
+
+
+def on_level(origins: Array, directions: Array, height_m: float) -> Array:
+    """Where rays meet a level plane. Those that look above it land very far away."""
+    drops = np.maximum(-directions[..., 2:], 1e-3)
+    return np.asarray(origins + directions * np.abs(origins[..., 2:] - height_m) / drops)

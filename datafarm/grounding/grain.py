@@ -10,7 +10,7 @@ import numpy as np
 
 from datafarm.assembly import CORNERS
 from datafarm.geometry.camera import Camera
-from datafarm.geometry.poses import inverse, transform
+from datafarm.geometry.poses import inverse, on_level, transform
 from datafarm.geometry.raster import rasterize
 from datafarm.grounding.arm import JOINTS, Arm
 from datafarm.grounding.solids import SURFACE
@@ -43,7 +43,7 @@ class Grain:
         links = self.wrist.camera_from_links(self.arm, drawn_at, self._frames)
         camera = self.fixed.camera(drawn_at)
         rays = camera.rays(camera.pixels()) @ camera.mount_from_camera[:3, :3].T
-        floor = _on_level(np.array(camera.position), rays, drawn_at[SURFACE][0])
+        floor = on_level(np.array(camera.position), rays, drawn_at[SURFACE][0])
         floor[~self._level(camera, drawn_at[SURFACE][0])] = FAR_AWAY_M
         found = [
             (at, *match)
@@ -57,7 +57,7 @@ class Grain:
         def residuals(values: Values) -> Array:
             poses, fixed = self._eyes(values)[frame], self.fixed.camera(values)
             directions = np.einsum("nij,nj->ni", poses[:, :3, :3], self.wrist.camera(values).rays(seen))
-            points = _on_level(poses[:, :3, 3], directions, values[SURFACE][0])
+            points = on_level(poses[:, :3, 3], directions, values[SURFACE][0])
             miss = fixed.project(transform(inverse(fixed.mount_from_camera), points)) - target
             return np.asarray(np.einsum("nij,nj->ni", firmness, miss).ravel())
 
@@ -136,10 +136,3 @@ def _detail(grey: Array) -> Array:
     """Shadows and exposure differ between the two cameras, and only fine detail is the surface's own."""
     smooth = cv2.GaussianBlur(grey, (0, 0), 0.6)
     return np.asarray(smooth - cv2.GaussianBlur(grey, (0, 0), 2.5))
-
-
-def _on_level(origins: Array, directions: Array, height_m: float) -> Array:
-    """Rays that look above it land very far away."""
-    return np.asarray(
-        origins + directions * np.abs(origins[..., 2:] - height_m) / np.maximum(-directions[..., 2:], 1e-3)
-    )

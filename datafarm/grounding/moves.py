@@ -73,10 +73,8 @@ def _placed_again(cameras: Cameras, view: View, outline: ArmOutline) -> Values:
     terms = [prior(view.block, block, np.array([*[0.3] * 3, *[0.1] * 3, *[1e-4] * 5, 0.05]))]
     if view.key in cameras.tracks:
         terms.append(track_term(arm, view, cameras.tracks[view.key], values[SURFACE][0]))
-    best, others = (
-        (align(values, [outline], terms, [view.block], NEAR)),
-        [align(values, [outline], terms, [view.block], FAR)],
-    )
+    best = align(values, [outline], terms, [view.block], NEAR)
+    others = [align(values, [outline], terms, [view.block], FAR)]
     if view.fixed and max(map(outline.agreement, (best, *others))) < LOST:
         for start in search_fixed(arm, view, measure_flow(arm, view.footage), np.exp(block[FOCAL])):
             moved = np.append(start[:FOCAL], block[FOCAL:])

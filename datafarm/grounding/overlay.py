@@ -38,9 +38,9 @@ class Overlay:
         poses = np.concatenate([links, links[0] @ self._sightings.poses[row]])
         bodies = rasterize(self._mesh, poses, self._camera).bodies(self._mesh)
         picture: Array = cv2.resize(view.footage.frames[frame], self._camera.size, interpolation=cv2.INTER_CUBIC)
-        trace(picture, (bodies >= 0) & (bodies < self._links), ARM_INK)
+        _trace(picture, (bodies >= 0) & (bodies < self._links), ARM_INK)
         for index in np.flatnonzero(self._sightings.exact[row]):
-            trace(picture, bodies == self._links + index, ROLE_INKS[self._rig.things[index].role])
+            _trace(picture, bodies == self._links + index, ROLE_INKS[self._rig.things[index].role])
         return picture
 
     def write_video(self, path: Path) -> None:
@@ -68,6 +68,13 @@ class Overlay:
         return picture
 
 
+def outlined_arm(cameras: Cameras, view: View, frame: int) -> Array:
+    """The frame with the arm's outline alone."""
+    shot = take_shot(cameras, view, frame)
+    _trace(shot.picture, shot.arm, ARM_INK)
+    return shot.picture
+
+
 def write_guesses(overlays: list[Overlay], path: Path) -> None:
     pictures = [overlay.labelled() for overlay in overlays]
     tallest = max(map(len, pictures))
@@ -75,7 +82,7 @@ def write_guesses(overlays: list[Overlay], path: Path) -> None:
     path.write_bytes(cv2.imencode(".png", sheet[..., ::-1])[1].tobytes())
 
 
-def trace(picture: Array, mask: Array, ink: tuple[int, int, int]) -> None:
+def _trace(picture: Array, mask: Array, ink: tuple[int, int, int]) -> None:
     contours, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     cv2.drawContours(picture, contours, -1, ink)
 

@@ -147,10 +147,9 @@ def _fit_together(
         [solid not in roles.others or solid.overlap(cameras) > GOOD_SHAPE for solid in roles.solids], bool
     )
     rough = [solid for solid, good in zip(roles.solids, trusted, strict=True) if not good]
-    weighed, free = (
-        terms([s for s in roles.solids if s not in rough]),
-        [b for b in free if b not in [s.block for s in rough]],
-    )
+    weighed = terms([solid for solid in roles.solids if solid not in rough])
+    rough_blocks = [solid.block for solid in rough]
+    free = [block for block in free if block not in rough_blocks]
     cameras = cameras.refined(height_m, [], weighed, free, [4])
     # What the gripper holds hides part of the rest.
     things, sightings = _things(cameras, roles, holds, hints)
@@ -162,4 +161,4 @@ def _fit_together(
     wrists, fixed = ([view for view in cameras.views if view.fixed == kind] for kind in (False, True))
     evidence += [Grain(arm, *pair, outline, things) for pair in product(wrists, fixed)]
     cameras = cameras.refined(height_m, evidence, weighed, free, [5, 3, 2])
-    return replace(cameras, values=solve(cameras.values, terms(rough), [solid.block for solid in rough], steps=4))
+    return replace(cameras, values=solve(cameras.values, terms(rough), rough_blocks, steps=4))

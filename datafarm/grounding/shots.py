@@ -9,7 +9,7 @@ import numpy as np
 
 from datafarm.geometry.camera import Camera
 from datafarm.geometry.mesh import join, shape_mesh
-from datafarm.geometry.poses import inverse, transform
+from datafarm.geometry.poses import inverse, on_level, transform
 from datafarm.geometry.raster import rasterize
 from datafarm.grounding.cameras import Cameras
 from datafarm.grounding.footage import evenly
@@ -63,9 +63,7 @@ class Shot:
         return np.asarray(rays / np.linalg.norm(rays, axis=-1, keepdims=True))
 
     def on_plane(self, pixels: Array, height_m: float) -> Array:
-        """Where their rays meet a level plane. Those that look above it land very far away."""
-        rays = self.rays(pixels)
-        return np.asarray(self.origin + rays * abs(height_m - self.origin[2]) / np.maximum(-rays[..., 2:], 1e-3))
+        return on_level(self.origin, self.rays(pixels), height_m)
 
     def look_up(self, image: Array, points: Array) -> Array:
         """An image's values where these points show, and zero for those outside the picture."""
