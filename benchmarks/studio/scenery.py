@@ -17,6 +17,7 @@ TABLE_M = (1.0, 1.5)
 MAT_M = (0.34, 0.54)
 VISUAL_GROUP = 2
 BLACK = (30, 30, 32)
+LEADER, CAMERA_MOUNT = "leader_", "camera_mount"
 
 
 class Part(NamedTuple):
@@ -98,6 +99,8 @@ def bodies(stage: Stage, model: mujoco.MjModel) -> dict[str, list[Part]]:
         solid = Solid(vertices, faces).moved(geom.pos, Rotation.from_quat(geom.quat, scalar_first=True).as_matrix())
         part = Part(solid, BLACK, 0.3) if mesh.name.startswith("sts3215") else Part(solid, stage.plastic, 0.18)
         found.setdefault(model.body(geom.bodyid[0]).name, []).append(part)
+        if stage.leader and model.body(geom.bodyid[0]).name != CAMERA_MOUNT:
+            found.setdefault(LEADER + model.body(geom.bodyid[0]).name, []).append(part)
     if stage.hand:
         found["hand"] = list(_hand())
     for camera in stage.cameras.values():
@@ -111,12 +114,24 @@ def bodies(stage: Stage, model: mujoco.MjModel) -> dict[str, list[Part]]:
 
 def hand_pose(stage: Stage, time_s: float) -> Array:
     """It reaches in from the side opposite the front camera, and works beside the robot's base."""
-    side = -np.sign(next(iter(stage.cameras.values())).position[1])
+    side = _far_side(stage)
     sway = np.sin(time_s * np.array([1.9, 1.3, 2.6]) + stage.seed)
     result = np.eye(4)
     result[:3, :3] = Rotation.from_euler("z", side * (np.pi / 2 + 0.3 + 0.25 * sway[1])).as_matrix()
     result[:3, 3] = np.array([-0.03, 0.21 * side, 0.12]) + sway * (0.06, 0.04, 0.05)
     return result
+
+
+def leader_pose(stage: Stage) -> Array:
+    """Of its base. It stands on the side opposite the front camera, in the robot's own colours."""
+    result = np.eye(4)
+    result[:3, :3] = Rotation.from_euler("z", 0.35 * _far_side(stage)).as_matrix()
+    result[:3, 3] = -0.02, 0.33 * _far_side(stage), stage.table_height_m - BASE_UNDERSIDE_M
+    return result
+
+
+def _far_side(stage: Stage) -> float:
+    return float(-np.sign(next(iter(stage.cameras.values())).position[1]))
 
 
 def _hand() -> Iterator[Part]:

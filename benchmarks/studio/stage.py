@@ -93,6 +93,8 @@ class Stage(Record):
     lamps: tuple[Lamp, ...]
     hand: bool = False
     """Whether a person's hand moves about behind the robot."""
+    leader: bool = False
+    """Whether a second arm stands beside the robot, and goes wherever that is told to."""
 
     @property
     def surface_height_m(self) -> float:
@@ -198,7 +200,7 @@ def draw_stage(
 
 
 def rough_stage(seed: int) -> Stage:
-    """Any task, with the faults of a real rig: joint gains, video lag, wandering exposure, and often a hand in view."""
+    """Any task, with a real rig's faults: joint gains, video lag, wandering exposure, a hand or a leader in view."""
     rng = np.random.default_rng([seed, 0xFA17])
     first, second = map(str, rng.permutation(list(PAINTS)[:4])[:2])
     stage = draw_stage(
@@ -217,6 +219,7 @@ def rough_stage(seed: int) -> Stage:
             for key, camera in stage.cameras.items()
         },
         hand=bool(rng.random() < 0.5),
+        leader=bool(rng.random() < 0.4),
     )
 
 

@@ -8,6 +8,7 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from benchmarks.studio.scenery import LEADER, leader_pose
 from benchmarks.studio.solids import DISH_WALL_M, dish_profile
 from benchmarks.studio.stage import Prop, Stage
 from benchmarks.studio.tracer import Tracer
@@ -36,7 +37,7 @@ class World:
         self.data.qpos[:6] = self.data.ctrl[:] = joints
         mujoco.mj_step(self.model, self.data, STEPS_PER_S // 2)
         mujoco.mj_forward(self.model, self.data)
-        self._past = deque([self.data.qpos.copy()] * STEPS_PER_S, STEPS_PER_S)
+        self._past = deque([(self.data.qpos.copy(), joints)] * STEPS_PER_S, STEPS_PER_S)
 
     def values(self, joints: Array) -> Array:
         """What the encoders read at these true joints."""
@@ -53,16 +54,18 @@ class World:
         for _ in range(STEPS_PER_S // self.stage.fps):
             self.data.ctrl += share * (target - self.data.ctrl)
             mujoco.mj_step(self.model, self.data)
-            self._past.append(self.data.qpos.copy())
+            self._past.append((self.data.qpos.copy(), target))
         mujoco.mj_forward(self.model, self.data)
         self.frame += 1
 
     def picture(self, key: str) -> Array:
         """What a camera delivers now, as RGB bytes."""
         then = mujoco.MjData(self.model)
-        then.qpos[:] = self._past[-1 - round(self.stage.cameras[key].lag_s * STEPS_PER_S)]
+        then.qpos[:], target = self._past[-1 - round(self.stage.cameras[key].lag_s * STEPS_PER_S)]
         mujoco.mj_kinematics(self.model, then)
         poses = {self.model.body(index).name: _pose(then, index) for index in range(1, self.model.nbody)}
+        led = leader_pose(self.stage) @ self.robot.link_poses(target)
+        poses |= {LEADER + link: pose for link, pose in zip(self.robot.links, led, strict=True)}
         return self._tracer.picture(key, poses, self.frame)
 
     def pose(self, body: str | int) -> Array:
