@@ -39,9 +39,9 @@ def farmed_frames(work: Path, renderer: str, episodes: int, each: int, scratch: 
     pictures: dict[str, list[Array]] = {key: [] for key in job.rig.cameras}
     for seed in range(FIRST_SEED, FIRST_SEED + episodes):
         rollout = roll_out(job.rig, job.recipe, job.instruction, seed).rollout
-        rollout = rollout.at(np.sort(np.random.default_rng(seed).permutation(len(rollout.state))[:each]))
+        chosen = np.sort(np.random.default_rng(seed).permutation(len(rollout.state))[:each])
         encode(drawer.frames(rollout), job.rig.fps, scratch)
         for key in pictures:
-            pictures[key] += decode(video_file(scratch, key))
-        links.append(rollout.link_poses)
+            pictures[key] += [picture for at, picture in enumerate(decode(video_file(scratch, key))) if at in chosen]
+        links.append(rollout.link_poses[chosen])
     return Frames({key: np.stack(frames) for key, frames in pictures.items()}, np.concatenate(links))

@@ -14,7 +14,7 @@ from datafarm.appearance.record import Appearance
 from datafarm.dataset.episode import save_rows, video_file
 from datafarm.rendering.encoding import FINE_CRF, decode, encode
 from datafarm.rendering.faults import FAULTS, Episode, plant
-from datafarm.rendering.looks import load_caster
+from datafarm.rendering.looks import load_caster, load_screens
 from datafarm.rendering.photo import PhotoRenderer
 from datafarm.rendering.renderer import Renderer, open_renderer
 from datafarm.rendering.tabletop import load_tabletops
@@ -76,7 +76,7 @@ def inspection(job: Job, rollout: Rollout, appearance: Appearance) -> Inspection
     folder, named = job.folder.rig_folder, job.contract.reference_frames
     frames = {key: [folder / name for name in names] for key, names in named.items() if job.renderer != "sim"}
     tops = {key: top.share for key, top in load_tabletops(folder).items()} if appearance.cover and frames else {}
-    return Inspection(job.rig, rollout, appearance, Recorded(frames, load_caster(folder), tops))
+    return Inspection(job.rig, rollout, appearance, Recorded(frames, load_caster(folder), tops, load_screens(folder)))
 
 
 def videos_in(job: Job, folder: Path) -> dict[str, Path]:

@@ -1,6 +1,7 @@
 """A recording's joints, put through the renderer beside the real video."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -35,6 +36,7 @@ def _photographed(rig: Rig, cameras: Cameras, view: View, looks: Looks, sighting
     poses[..., :2, 3] += OUT_OF_SIGHT_M
     joints = cameras.arm.joints(cameras.values, rows - camera.lag_s * rig.fps)
     rollout = replay(rig, joints, sightings.poses[rows] if sightings else poses)
+    rollout = replace(rollout, consecutive=bool(rows[1] - rows[0] == 1))
     return (pictures[view.key] for pictures in photograph(rig, looks, rollout, rig.but(cameras={view.key: camera})))
 
 

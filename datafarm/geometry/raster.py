@@ -35,9 +35,13 @@ class Raster:
 
 def rasterize(mesh: Mesh, camera_from_body: Array, camera: Camera) -> Raster:
     """Draw the front faces of a mesh whose bodies stand at poses (bodies, 4, 4)."""
+    return fill(project(mesh.vertices, mesh.body, camera_from_body, camera), mesh.faces, camera.size)
+
+
+def project(points: Array, body: Array, camera_from_body: Array, camera: Camera) -> Array:
+    """(points, 3): x, y and nearness, which are all 0 for a point that is too near."""
     lens = np.array([*camera.focal_px, *camera.centre_px, camera.distortion, camera.max_radius2])
-    screen = _project(mesh.vertices, mesh.body, np.ascontiguousarray(camera_from_body), lens)
-    return fill(screen, mesh.faces, camera.size)
+    return _project(points, body, np.ascontiguousarray(camera_from_body), lens)
 
 
 def fill(screen: Array, faces: Array, size: tuple[int, int]) -> Raster:

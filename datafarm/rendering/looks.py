@@ -1,7 +1,7 @@
 """How a rig looks in each of its cameras, as stored in `rig/looks/`."""
 
 import shutil
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Self
 from zipfile import BadZipFile
@@ -13,11 +13,13 @@ from datafarm.errors import InputError
 from datafarm.geometry.mesh import Mesh
 from datafarm.records import Array, Record, Vector3
 from datafarm.rendering.backdrops import Dome
+from datafarm.rendering.cutout import Cutouts
 from datafarm.rendering.light import Finish, Light
 from datafarm.rendering.skin import Skin
 from datafarm.simulation.rollout import Prop
 
 LOOKS_FOLDER, LOOKS_FILE = "looks", "looks.json"
+SCREENS_ENDING = ".screens.npz"
 SKIN_ARRAYS = ("normals", "texels", "detail")
 REFERENCE_TIMES = (0.0, 0.3, 0.6, 1.0)
 """As shares of the recording's motion."""
@@ -29,6 +31,8 @@ class Response(Record):
     shadow_tint: Vector3 = (1, 1, 1)
     """How much of a shadow each channel takes."""
     blur_px: float = 0.0
+    shutter_s: float = 0.0
+    """For how long a frame gathers motion."""
     noise: float = 0.0
     """A standard deviation, in levels of 255."""
     gain: float = 1.0
@@ -58,6 +62,10 @@ class Looks:
     """A fixed camera's plate, or a wrist camera's panorama."""
     references: dict[str, Array]
     """Real frames of each camera, at the `REFERENCE_TIMES`."""
+    cutouts: dict[str, Cutouts] = field(default_factory=dict)
+    """Of the hand, in the wrist cameras that have any."""
+    screens: dict[str, Mesh] = field(default_factory=dict)
+    """What hides the arm from a fixed camera, for the render gate. The camera's skin holds it too."""
 
     def save(self, rig_folder: Path) -> None:
         folder = rig_folder / LOOKS_FOLDER
@@ -71,6 +79,10 @@ class Looks:
             Image.fromarray(self.backdrops[key]).save(folder / f"{key}.backdrop.png", compress_level=1)
             for frame, name in zip(self.references[key], reference_files(key), strict=True):
                 Image.fromarray(frame).save(rig_folder / name, compress_level=1)
+        for key, cutouts in self.cutouts.items():
+            np.savez_compressed(folder / f"{key}.hand.npz", **asdict(cutouts))
+        for key, mesh in self.screens.items():
+            np.savez_compressed(folder / f"{key}{SCREENS_ENDING}", **_arrays(mesh))  # type: ignore[arg-type]
         # This file comes last and whole, because it marks the rest as complete.
         (folder / "looks.partial").write_text(self.settings.model_dump_json(indent=1), encoding="utf-8")
         (folder / "looks.partial").replace(folder / LOOKS_FILE)
@@ -80,11 +92,14 @@ class Looks:
         folder = rig_folder / LOOKS_FOLDER
         try:
             settings = Settings.model_validate_json((folder / LOOKS_FILE).read_bytes())
-            skins = {}
+            skins, cutouts = {}, {}
             for key in settings.responses:
                 with np.load(folder / f"{key}.skin.npz") as stored:
                     skins[key] = Skin(_mesh(stored), *(stored[name] for name in SKIN_ARRAYS))
-            caster = load_caster(rig_folder)
+                if (folder / f"{key}.hand.npz").exists():
+                    with np.load(folder / f"{key}.hand.npz") as stored:
+                        cutouts[key] = Cutouts(**stored)
+            caster, screens = load_caster(rig_folder), load_screens(rig_folder)
             backdrops = {key: _picture(folder / f"{key}.backdrop.png") for key in skins}
             references = {
                 key: np.stack([_picture(rig_folder / name) for name in reference_files(key)]) for key in skins
@@ -94,12 +109,16 @@ class Looks:
                 f"The rig's looks in {folder} cannot be read ({str(error).splitlines()[0]}). "
                 "Delete that folder and run `datafarm adapt` again."
             ) from error
-        return cls(settings, caster, skins, backdrops, references)
+        return cls(settings, caster, skins, backdrops, references, cutouts, screens)
 
 
 def load_caster(rig_folder: Path) -> Mesh:
-    with np.load(rig_folder / LOOKS_FOLDER / "caster.npz") as stored:
-        return _mesh(stored)
+    return _load_mesh(rig_folder / LOOKS_FOLDER / "caster.npz")
+
+
+def load_screens(rig_folder: Path) -> dict[str, Mesh]:
+    files = (rig_folder / LOOKS_FOLDER).glob(f"[!.]*{SCREENS_ENDING}")
+    return {file.name.removesuffix(SCREENS_ENDING): _load_mesh(file) for file in files}
 
 
 def has_looks(rig_folder: Path) -> bool:
@@ -117,6 +136,11 @@ def _arrays(mesh: Mesh) -> dict[str, Array]:
 
 def _mesh(stored: np.lib.npyio.NpzFile) -> Mesh:
     return Mesh(**{field.name: stored[field.name] for field in fields(Mesh)})
+
+
+def _load_mesh(file: Path) -> Mesh:
+    with np.load(file) as stored:
+        return _mesh(stored)
 
 
 def _picture(path: Path) -> Array:

@@ -10,9 +10,10 @@ from datafarm.appearance.record import ORIGINAL, Appearance
 from datafarm.records import Array
 from datafarm.rendering.backdrops import Panorama, turned_plate
 from datafarm.rendering.dressing import Dresser
+from datafarm.rendering.easel import Shot
 from datafarm.rendering.looks import Looks
 from datafarm.rendering.skin import Skin, joined, prop_mesh
-from datafarm.rendering.stage import Shot, film
+from datafarm.rendering.stage import film
 from datafarm.rig import Rig
 from datafarm.simulation.rollout import Prop, Rollout
 
@@ -33,7 +34,7 @@ def photograph(rig: Rig, looks: Looks, rollout: Rollout, varied: Rig) -> Iterato
     for key, camera in varied.cameras.items():
         picture = looks.backdrops[key]
         backdrop = turned_plate(picture, rig.cameras[key], camera) if camera.fixed else Panorama(settings.dome, picture)
-        shots[key] = Shot(with_props(looks.skins[key], settings.movers, rollout), backdrop)
+        shots[key] = Shot(with_props(looks.skins[key], settings.movers, rollout), backdrop, looks.cutouts.get(key))
     return film(varied, settings, looks.caster, shots, rollout)
 
 

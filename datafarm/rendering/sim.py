@@ -10,11 +10,12 @@ from datafarm.appearance.record import ORIGINAL, Appearance
 from datafarm.geometry.mesh import Mesh
 from datafarm.records import Array
 from datafarm.rendering.backdrops import Dome, Panorama
+from datafarm.rendering.easel import Shot
 from datafarm.rendering.light import Lamp, Light
 from datafarm.rendering.looks import Response, Settings
 from datafarm.rendering.shadows import arm_caster
 from datafarm.rendering.skin import Skin, joined, near_lens, prop_mesh, rig_mesh
-from datafarm.rendering.stage import Shot, film
+from datafarm.rendering.stage import film
 from datafarm.rig import Rig
 from datafarm.robots.robot import load_robot
 from datafarm.simulation.rollout import Rollout

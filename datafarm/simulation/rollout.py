@@ -57,10 +57,13 @@ class Rollout:
     props: tuple[Prop, ...]
     prop_poses: Array
     """`base_from_prop`, (frames, props, 4, 4)."""
+    consecutive: bool = True
+    """Whether each frame follows the one before, so that their difference is motion."""
 
     def at(self, frames: slice | Sequence[int] | Array) -> Self:
         """Only these frames."""
-        return replace(self, **{name: getattr(self, name)[frames] for name in ARRAYS})
+        consecutive = self.consecutive and bool((np.diff(np.arange(len(self.state))[frames]) == 1).all())
+        return replace(self, **{name: getattr(self, name)[frames] for name in ARRAYS}, consecutive=consecutive)
 
     def save(self, path: Path) -> None:
         """As one `.npz` file."""

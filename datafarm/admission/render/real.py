@@ -35,6 +35,8 @@ class Recorded:
     """The moving links, with what rides on the wrist."""
     tabletops: Mapping[str, Array] = field(default_factory=dict)
     """By camera, the pixels on which a cover may lie."""
+    screens: Mapping[str, Mesh] = field(default_factory=dict)
+    """By camera, what was seen to hide the arm from it."""
 
 
 class Real:

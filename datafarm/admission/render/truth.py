@@ -43,13 +43,15 @@ class Sight:
     """`camera_from_body`, with the base's last."""
 
 
-def sights(rig: Rig, camera: Camera, rollout: Rollout, arm: Mesh | None = None) -> Iterator[Sight]:
-    """`arm` is the moving links as the recording shows them, with what rides on the wrist."""
+def sights(
+    rig: Rig, camera: Camera, rollout: Rollout, arm: Mesh | None = None, screens: Mesh | None = None
+) -> Iterator[Sight]:
+    """`arm` is the moving links as the recording shows them, with what rides on the wrist. `screens` hide them."""
     robot = load_robot(rig.robot)
     others = [thing for thing in rig.things if thing.role == "other"]
     shapes = [prop.shape for prop in rollout.props] + [thing.shape for thing in others]
     solids = [shape_mesh(shape, len(robot.links) + index) for index, shape in enumerate(shapes)]
-    mesh = join([_certain_parts(robot, camera), *solids])
+    mesh = join([_certain_parts(robot, camera), *solids, *([screens] if screens else [])])
     links = np.where(robot.model.body_weldid == 0, UNSURE, ARM)
     props = np.zeros(len(rollout.props))
     for label, parts in enumerate(wholes(rollout), FIRST_PROP):

@@ -47,11 +47,13 @@ def absent_links(footage: Footage, scene: Mesh, plates: Mapping[str, Array]) -> 
     return np.asarray(absent & (empty > 0.3 * total))
 
 
-def carve(footage: Footage, scene: Mesh, plates: Mapping[str, Array], movers: Mapping[str, Array]) -> list[Mesh]:
+def carve(
+    footage: Footage, scenes: Mapping[str, Mesh], plates: Mapping[str, Array], movers: Mapping[str, Array]
+) -> list[Mesh]:
     """No mesh, or one with a dark and a light part: the fewest voxels that explain what the model does not."""
     robot, cell_m = footage.robot, CELL * footage.reach_m
     wrist, half = robot.links.index(robot.description.wrist_link), round(EXTENT / CELL)
-    links = footage.rollout.link_poses[0]
+    links, scene = footage.rollout.link_poses[0], next(iter(scenes.values()))
     wrist_from_tool = inverse(links[wrist]) @ robot.tool_poses(links)
     shape, corner = (2 * half + 1,) * 3, 0.4 * wrist_from_tool[:3, 3] - half * cell_m
     points = corner + cell_m * np.indices(shape).reshape(3, -1).T
@@ -63,7 +65,9 @@ def carve(footage: Footage, scene: Mesh, plates: Mapping[str, Array], movers: Ma
     far[tuple(np.clip(np.round((np.vstack([hand, *lenses]) - corner) / cell_m), 0, 2 * half).astype(int).T)] = False
     gap = ndimage.distance_transform_edt(far).ravel() / half
     behind_fingers = transform(inverse(wrist_from_tool), points)[:, 2] < -FINGERS * footage.reach_m
-    views = [view for key in plates for view in _views(footage.takes[key], scene, plates[key], movers[key], wrist)]
+    views = [
+        view for key in plates for view in _views(footage.takes[key], scenes[key], plates[key], movers[key], wrist)
+    ]
     voxels = np.flatnonzero(behind_fingers & (gap < 0.7))
     voxels, colours, shares, fit = _occupied(views, points, voxels)
     merit, meshes = fit - gap[voxels] * REMOTENESS, []

@@ -10,20 +10,25 @@ from datafarm.geometry.mesh import Mesh, join
 from datafarm.grounding.sightings import Sightings
 from datafarm.recording.episode import Recording
 from datafarm.records import Array
+from datafarm.rendering.backdrops import Panorama
+from datafarm.rendering.cutout import Cutouts
+from datafarm.rendering.easel import Easel, Shot
 from datafarm.rendering.fitting.contact import fit_contact
 from datafarm.rendering.fitting.footage import Footage
+from datafarm.rendering.fitting.hand import cut_out
 from datafarm.rendering.fitting.lamps import fit_light
 from datafarm.rendering.fitting.mosaic import Source, mosaic, shadowed
 from datafarm.rendering.fitting.pictures import exposures, feathered, grown
 from datafarm.rendering.fitting.plates import LASTING_SHADOW, clean_plate, surface_mask
 from datafarm.rendering.fitting.response import fit_response
+from datafarm.rendering.fitting.shutter import fit_shutters
 from datafarm.rendering.fitting.skins import arm_skins, mover_skins
 from datafarm.rendering.fitting.survey import Backdrop, Survey, survey
 from datafarm.rendering.light import Light, dimmed
 from datafarm.rendering.looks import REFERENCE_TIMES, Looks, Response, Settings
 from datafarm.rendering.photo import photograph
 from datafarm.rendering.shadows import Window, arm_caster, blocked
-from datafarm.rendering.skin import STILL, joined, other_meshes
+from datafarm.rendering.skin import STILL, Skin, joined, other_meshes
 from datafarm.rendering.stage import casters
 from datafarm.rig import Rig
 
@@ -56,6 +61,8 @@ def fit_looks(recording: Recording, rig_folder: Path) -> None:
         skins={key: joined([arms[key], movers[key]]) for key in surveys},
         backdrops={key: _finished(footage, key, backdrops[key], light) for key in surveys},
         references={key: take.frames[moments] for key, take in footage.takes.items()},
+        cutouts=_cutouts(footage, surveys, backdrops, arms, settings),
+        screens={key: join(found.screens) for key, found in surveys.items() if found.screens},
     )
     replace(looks, settings=settings.but(responses=_responses(footage, looks))).save(rig_folder)
 
@@ -91,16 +98,37 @@ def _finished(footage: Footage, key: str, backdrop: Backdrop, light: Light) -> A
     )
 
 
+def _cutouts(
+    footage: Footage,
+    surveys: Mapping[str, Survey],
+    backdrops: Mapping[str, Backdrop],
+    arms: Mapping[str, Skin],
+    settings: Settings,
+) -> dict[str, Cutouts]:
+    found, links = {}, {link: link for link in np.flatnonzero(footage.robot.hand).tolist()}
+    for key, take in footage.takes.items():
+        if not take.camera.fixed:
+            shot = Shot(arms[key].of_bodies(links), Panorama(footage.dome, backdrops[key].picture))
+            easel, drawn = Easel(footage.sized_rig, key, shot, settings, np.random.default_rng(0)), []
+            for poses in take.poses:
+                easel.aim(poses)
+                drawn.append(easel.layer(poses, {})[0])
+            if cutouts := cut_out(footage, surveys[key], backdrops[key].gains, np.stack(drawn)):
+                found[key] = cutouts
+    return found
+
+
 def _responses(footage: Footage, looks: Looks) -> dict[str, Response]:
     chosen = np.unique(np.linspace(0, len(footage.exact) - 1, CHECKED_FRAMES).astype(int))
-    rollout = footage.rollout
-    rollout = replace(rollout, link_poses=rollout.link_poses[chosen], prop_poses=rollout.prop_poses[chosen])
-    sized = footage.rig.but(cameras={key: take.camera for key, take in footage.takes.items()})
-    rebuilt = list(photograph(footage.rig, looks, rollout, sized))
-    responses = {}
+    rebuilt = list(photograph(footage.rig, looks, footage.rollout.at(chosen), footage.sized_rig))
+    responses, shutters = {}, fit_shutters(footage, looks)
     for key, take in footage.takes.items():
         mesh = looks.skins[key].mesh
-        drawn = np.stack([grown(take.raster(mesh, index).bodies(mesh) > STILL, take.px(0.01)) for index in chosen])
+        bodies = np.stack([take.raster(mesh, index).bodies(mesh) for index in chosen])
+        cut = np.isin(bodies, np.flatnonzero(footage.robot.hand)) & (key in looks.cutouts)
+        pairs = zip(bodies > STILL, cut, strict=True)
+        drawn = np.stack([grown(moving, take.px(0.01)) & ~grown(hand, take.px(0.02)) for moving, hand in pairs])
         made = np.stack([pictures[key] for pictures in rebuilt])
-        responses[key] = fit_response(looks.settings.responses[key], take.frames[chosen], made, drawn)
+        response = looks.settings.responses[key].but(shutter_s=shutters[key])
+        responses[key] = fit_response(response, take.frames[chosen], made, drawn)
     return responses

@@ -17,10 +17,10 @@ from datafarm.grounding.sightings import Sightings
 from datafarm.recording.episode import Recording
 from datafarm.records import Array
 from datafarm.rendering.backdrops import Dome
+from datafarm.rendering.ground import Ground
 from datafarm.rendering.light import Light
 from datafarm.rendering.shadows import blocked
 from datafarm.rendering.skin import prop_mesh
-from datafarm.rendering.stage import Ground
 from datafarm.rig import Rig, Thing
 from datafarm.robots.robot import Robot, load_robot
 from datafarm.simulation.rollout import Rollout, props_of
@@ -61,6 +61,8 @@ class Footage:
     """The object and the goal."""
     rollout: Rollout
     """The sampled frames, as if simulated, with the movers as props."""
+    earlier: Rollout
+    """The frame before each."""
     exact: Array
     """(frames, movers)."""
     takes: dict[str, Take]
@@ -69,7 +71,8 @@ class Footage:
     def sample(cls, recording: Recording, rig: Rig, sightings: Sightings) -> Self:
         joints = rig.state_map.to_joints(recording.state)
         chosen = _spread_out(joints)
-        rollout = replay(rig, joints[chosen], sightings.poses[chosen])
+        whole = replay(rig, joints, sightings.poses)
+        rollout, earlier = whole.at(chosen), whole.at(np.maximum(np.subtract(chosen, 1), 0))
         robot, takes = load_robot(rig.robot), {}
         for key, camera in rig.cameras.items():
             scale = min(1, math.sqrt(MOST_PIXELS / math.prod(camera.size)))
@@ -84,7 +87,7 @@ class Footage:
             takes[key] = Take(camera.resized(*size), np.stack(frames), eyes, poses)
         moves = np.array([thing.role != "other" for thing in rig.things])
         movers = tuple(thing for thing in rig.things if thing.role != "other")
-        return cls(rig, movers, rollout, sightings.exact[chosen][:, moves], takes)
+        return cls(rig, movers, rollout, earlier, sightings.exact[chosen][:, moves], takes)
 
     @cached_property
     def robot(self) -> Robot:
@@ -93,6 +96,11 @@ class Footage:
     @cached_property
     def dome(self) -> Dome:
         return Dome.over(self.rig)
+
+    @property
+    def sized_rig(self) -> Rig:
+        """With the cameras at the takes' sizes."""
+        return self.rig.but(cameras={key: take.camera for key, take in self.takes.items()})
 
     @property
     def links(self) -> int:

@@ -18,6 +18,7 @@ from datafarm.rendering.fitting.pictures import (
     feathered,
     levels,
     matched,
+    sharpened,
     soft_consensus,
     spread,
     unlike,
@@ -81,7 +82,7 @@ def mosaic(
         """Its fourth channel is the shadow that was lifted."""
         inside = feathered((clear[index] > 0) & (own_shadows[index] > LASTING_SHADOW), take.px(0.03))
         shadow = shadows[index].astype(np.float32)
-        lit = cv2.blur(take.frames[index], (blur_px, blur_px)) / shadow[..., None]
+        lit = cv2.blur(sharpened(take.frames[index]), (blur_px, blur_px)) / shadow[..., None]
         return Source(take.camera, take.base_from_camera[index], np.dstack([lit, shadow]), inside)
 
     dome, blur_px = footage.dome, 2 * take.px(0.004) + 1

@@ -6,6 +6,7 @@ import numpy as np
 from datafarm.records import Array
 
 CHUNK = 20_000
+SHARPENING = 1.2
 AGREE = 10
 """Samples within this many levels of the chosen one are averaged with it, which removes the noise."""
 
@@ -31,6 +32,12 @@ def unlike(a: Array, b: Array) -> Array:
 
 def levels(values: Array) -> Array:
     return np.asarray(np.clip(values + 0.5, 0, 255), np.uint8)
+
+
+def sharpened(picture: Array) -> Array:
+    """By as much as resampling it and drawing it again will blur it."""
+    picture = picture.astype(np.float32)
+    return np.asarray(picture + SHARPENING * (picture - cv2.GaussianBlur(picture, (0, 0), 0.8)))
 
 
 def consensus(stack: Array, weights: Array, quantile: float = 0.5) -> Array:

@@ -25,9 +25,15 @@ def fit_response(response: Response, real: Array, rebuilt: Array, drawn: Array) 
     wanted = _crispness(seen, drawn, 0)
     blur_px = min(BLURS_PX, key=lambda blur_px: abs(_crispness(made, drawn, float(blur_px)) - wanted))
 
-    errors = np.stack([error - cv2.blur(error, (5, 5)) for error in seen - made * ratios[:, None, None].astype("f4")])
-    noise = min(1.48 * np.median(np.abs(errors[~drawn])), MOST_NOISE) if not drawn.all() else 0
+    # The backdrop has some of the noise in it already, and their difference would count its misalignment too.
+    lacking = _grain(seen, ~drawn) ** 2 - _grain(made, ~drawn) ** 2 if not drawn.all() else 0
+    noise = min(np.sqrt(max(lacking, 0)), MOST_NOISE)
     return response.but(blur_px=blur_px, noise=noise, gain=gain, adaptation=adaptation)
+
+
+def _grain(pictures: Array, where: Array) -> float:
+    fine = np.stack([picture - cv2.blur(picture, (3, 3)) for picture in pictures])
+    return float(1.57 * np.median(np.abs(fine[where])))  # the deviation of white noise that leaves as much
 
 
 def _crispness(pictures: Array, where: Array, blur_px: float) -> float:

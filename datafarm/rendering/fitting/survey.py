@@ -8,6 +8,7 @@ from datafarm.rendering.fitting.carving import absent_links, carve
 from datafarm.rendering.fitting.footage import Footage, Take
 from datafarm.rendering.fitting.masks import clear_weights, mover_masks
 from datafarm.rendering.fitting.plates import rough_plate
+from datafarm.rendering.fitting.screens import find_screens
 from datafarm.rendering.skin import near_lens, rig_mesh
 
 
@@ -20,6 +21,7 @@ class Survey:
     """All that it may draw but the props."""
     movers: Array
     clear: Array
+    screens: list[Mesh]
 
 
 @dataclass(frozen=True)
@@ -34,12 +36,16 @@ def survey(footage: Footage) -> tuple[dict[str, Survey], Mesh]:
     model = rig_mesh(footage.rig)
     movers = {key: mover_masks(footage, take, model) for key, take in footage.takes.items()}
     fixed = {key: take for key, take in footage.takes.items() if take.camera.fixed}
-    plates = {key: rough_plate(take, clear_weights(take, model, movers[key])) for key, take in fixed.items()}
+    clear = {key: clear_weights(take, model, movers[key]) for key, take in fixed.items()}
+    plates = {key: rough_plate(take, clear[key]) for key, take in fixed.items()}
     model = model.select(~absent_links(footage, model, plates)[model.face_body])
-    scene = join([model, *carve(footage, model, plates, movers)])
+    screens = {key: find_screens(take, model, plates[key], clear[key]) for key, take in fixed.items()}
+    before = {key: join([model, *screens[key]]) for key in fixed}
+    scene = join([model, *carve(footage, before, plates, movers)])
     surveys = {}
     for key, take in footage.takes.items():
         # What was carved is mostly the wrist camera itself.
-        mesh = scene if take.camera.fixed else model.select(~near_lens(model, footage.robot, take.camera))
-        surveys[key] = Survey(take, mesh, movers[key], clear_weights(take, mesh, movers[key]))
+        own = model.select(~near_lens(model, footage.robot, take.camera))
+        mesh = join([scene, *screens[key]]) if take.camera.fixed else own
+        surveys[key] = Survey(take, mesh, movers[key], clear_weights(take, mesh, movers[key]), screens.get(key, []))
     return surveys, scene

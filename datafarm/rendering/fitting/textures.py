@@ -14,7 +14,7 @@ from datafarm.rendering.backdrops import sampled
 from datafarm.rendering.fitting.atlas import unwrap
 from datafarm.rendering.fitting.finishes import mirror, unlit
 from datafarm.rendering.fitting.footage import Take
-from datafarm.rendering.fitting.pictures import consensus, levels, shrunk, spread, unlike
+from datafarm.rendering.fitting.pictures import consensus, levels, sharpened, shrunk, spread, unlike
 from datafarm.rendering.light import Finish, Light
 from datafarm.rendering.skin import STILL, Skin, corner_normals, unit
 
@@ -66,8 +66,9 @@ def painted(
 
     stack, weights = np.zeros((len(views), len(face), 3), np.uint8), np.zeros((len(views), len(face)), np.float32)
     for number, view in enumerate(views):
-        texels, colour, weight, rim = _look(view, mesh, atlas.points, normal, body, light, finish, patterned)
-        foreign = rim & (body[texels] != STILL) & (unlike(colour, plain[texels]) > (FOREIGN / 2 if props else FOREIGN))
+        texels, colour, weight, pixels = _look(view, mesh, atlas.points, normal, body, light, finish, patterned)
+        odd = (body[texels] != STILL) & (unlike(colour, plain[texels]) > (FOREIGN / 2 if props else FOREIGN))
+        foreign = _spilled(view, mesh, pixels, odd)
         stack[number, texels], weights[number, texels] = levels(colour / HEADROOM), weight * ~foreign
     detail, known = np.zeros((*covered.shape, 3), np.float32), np.zeros(covered.shape, np.float32)
     count = (weights > 0).sum(axis=0)
@@ -94,6 +95,14 @@ def painted(
     detail = known[..., None] * detail + (1 - known[..., None]) * _smoothed(detail, known, FADE_TEXELS)
     detail[:2] = 0
     return Skin(mesh, normals, atlas.texels, detail.round().astype(np.float32))
+
+
+def _spilled(view: View, mesh: Mesh, pixels: Array, odd: Array) -> Array:
+    """Which of the odd colours are the background's, since they reach the outline. A screw beside it does not."""
+    moving, (x, y) = view.take.raster(mesh, view.index).bodies(mesh) > STILL, pixels
+    passable = ~shrunk(moving, view.take.px(RIM))
+    passable[y[~odd], x[~odd]] = False
+    return np.asarray(odd & ndimage.binary_propagation(~moving, mask=passable)[y, x])
 
 
 def _level(stack: Array, weights: Array, own: Array, covered: Array) -> None:
@@ -137,7 +146,7 @@ def _look(
     finish: Finish,
     patterned: Sequence[int],
 ) -> tuple[Array, Array, Array, Array]:
-    """The texels that a view sees, with their unlit colours, their weights, and whether they are near the outline."""
+    """The texels that a view sees, with their unlit colours, their weights, and their pixels."""
     take, eye = view.take, view.take.base_from_camera[view.index]
     found, camera = take.raster(mesh, view.index), take.camera
     local, turned = np.empty_like(points), np.empty_like(normals)
@@ -160,9 +169,9 @@ def _look(
     kept = visible & (view.usable & inside)[y, x]
     texels, pixels, x, y = texels[kept], pixels[kept], x[kept], y[kept]
 
-    picture = (take.frames[view.index] / view.gain).astype(np.float32)
+    picture = sharpened(take.frames[view.index] / view.gain)
     where = np.resize(pixels, (len(pixels) // 1000 + 1, 1000, 2)).astype(np.float32)
     colour = sampled(picture, where, cv2.INTER_CUBIC).reshape(-1, 3)[: len(pixels)]
     normal = turned[texels] @ eye[:3, :3].T
     colour = unlit(colour, normal, mirror(sight[texels] @ eye[:3, :3].T, normal), light, finish)
-    return texels, colour, view.trust * facing[texels] / pixel_m[kept], ~shrunk(arm, take.px(RIM))[y, x]
+    return texels, colour, view.trust * facing[texels] / pixel_m[kept], np.stack([x, y])
