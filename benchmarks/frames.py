@@ -1,5 +1,6 @@
 """Frames of one camera, with where the gripper is in each: real ones, and farmed ones in the original look."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,10 +34,13 @@ def real_frames(rig: Rig, dataset: str, episode: int) -> Frames:
     return Frames(pictures, load_robot(rig.robot).link_poses(rig.state_map.to_joints(recording.state)))
 
 
-def farmed_frames(work: Path, renderer: str, episodes: int, each: int, scratch: Path) -> Frames:
-    """`each` frames drawn from every episode, as they come back from its video."""
+def farmed_frames(
+    work: Path, renderer: str, episodes: int, each: int, scratch: Path, keys: Collection[str] = ()
+) -> Frames:
+    """`each` frames drawn from every episode, as they come back from its video. With no `keys`, in all cameras."""
     job, drawer, links = Cast(Folder(work), merged_request(Folder(work), {})), open_renderer(renderer, work / "rig"), []
-    pictures: dict[str, list[Array]] = {key: [] for key in job.rig.cameras}
+    pictures: dict[str, list[Array]] = {key: [] for key in keys or job.rig.cameras}
+    drawer.rig = drawer.rig.but(cameras={key: job.rig.cameras[key] for key in pictures})
     for seed in range(FIRST_SEED, FIRST_SEED + episodes):
         rollout = roll_out(job.rig, job.recipe, job.instruction, seed).rollout
         chosen = np.sort(np.random.default_rng(seed).permutation(len(rollout.state))[:each])

@@ -58,20 +58,21 @@ def _camera_errors(rig: Rig, truth: Truth, key: str) -> list[Row]:
     def tips(joints: Array) -> Array:
         return robot.fingertips(robot.link_poses(joints))[:, 0]
 
-    def misses_mm(states: Array, true_tips: Array) -> tuple[Array, Array]:
-        """In space, and in the picture at the fingertip's distance."""
+    def misses_mm(states: Array, true_tips: Array) -> list[Array]:
+        """In space; in the picture at the fingertip's distance; and that together with the miss in depth."""
         # In the camera's frame, because turning the base and the first joint's zero together changes no picture.
         believed = transform(inverse(fitted.mount_from_camera), tips(rig.state_map.to_joints(states)))
         seen = transform(inverse(true.mount_from_camera), true_tips)
         aside = (fitted.project(believed) - lens.project(seen)) / lens.focal_px * seen[:, 2:]
-        whole, across = (1000 * np.linalg.norm(each, axis=1)[lens.sees(seen)] for each in (believed - seen, aside))
-        return whole, across
+        misses = believed - seen, aside, np.column_stack([aside, (believed - seen)[:, 2]])
+        return [1000 * np.linalg.norm(each, axis=1)[lens.sees(seen)] for each in misses]
 
     lens = fitted.but(**true.model_dump(include={"focal_px", "centre_px", "distortion"}))
-    on_path, _ = misses_mm(np.array(truth.states), np.array(truth.fingertip_m))
-    anywhere, across = misses_mm((workspace_joints() - offset) / scale, tips(workspace_joints()))
+    on_path = misses_mm(np.array(truth.states), np.array(truth.fingertip_m))[0]
+    anywhere, across, deep = misses_mm((workspace_joints() - offset) / scale, tips(workspace_joints()))
     return [
         (key, "fingertip_seen_mm", np.median(across)),
+        (key, "fingertip_with_depth_mm", np.median(deep)),
         (key, "fingertip_median_mm", np.median(anywhere)),
         (key, "fingertip_max_mm", np.append(on_path, anywhere).max()),
         *rows,

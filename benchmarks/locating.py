@@ -63,22 +63,21 @@ def trained(pictures: Tensor, places: Tensor, steps: int, seed: int) -> Locator:
 
 
 def main(
-    work: Path, recording: str, episode: int, camera: str, *, episodes: int = 120, steps: int = 1500, seed: int = 0
+    work: Path, recording: str, episode: int, camera: str, *, episodes: int = 150, steps: int = 4000, seeds: int = 3
 ) -> None:
     rig = Folder(work).rig()
     key = camera_key(camera, rig.cameras, "camera")
     real, truth = tensors(rig, real_frames(rig, recording, episode), key)
     for renderer in ("photo", "sim"):
         with tempfile.TemporaryDirectory() as scratch:
-            pictures, places = tensors(rig, farmed_frames(work, renderer, episodes, 12, Path(scratch)), key)
+            pictures, places = tensors(rig, farmed_frames(work, renderer, episodes, 20, Path(scratch), [key]), key)
         middle, held_out = places.mean(dim=0), len(places) // 10
-        network = trained(pictures[held_out:], places[held_out:] - middle, steps, seed)
-        with torch.inference_mode():
-            on_real = (network(real) + middle - truth).norm(dim=1).median()
-            on_farmed = (network(pictures[:held_out]) + middle - places[:held_out]).norm(dim=1).median()
-        print(
-            f"{renderer}: {1000 * on_real:.0f} mm on the real frames, {1000 * on_farmed:.0f} mm on farmed ones held out"
-        )
+        for seed in range(seeds):
+            network = trained(pictures[held_out:], places[held_out:] - middle, steps, seed)
+            with torch.inference_mode():
+                on_real = 1000 * (network(real) + middle - truth).norm(dim=1).median()
+                on_farmed = 1000 * (network(pictures[:held_out]) + middle - places[:held_out]).norm(dim=1).median()
+            print(f"{renderer}, seed {seed}: {on_real:.0f} mm on the real frames, {on_farmed:.0f} mm on farmed ones")
     print(f"Always the mean place: {1000 * (truth - middle).norm(dim=1).median():.0f} mm")
 
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-import jinja2
-
 from datafarm.dataset.episode import video_file
 from datafarm.doctor.assets import check_assets
 from datafarm.doctor.calibration import check_calibration
@@ -15,9 +13,9 @@ from datafarm.errors import InputError
 from datafarm.grounding.moves import load_stills
 from datafarm.grounding.reuse import cameras_of
 from datafarm.grounding.sightings import Sightings
+from datafarm.pages import page
 from datafarm.recording.digest import recording_hash
 from datafarm.recording.reader import read_recording
-from datafarm.records import ASSETS
 from datafarm.rendering.looks import Looks
 from datafarm.workspace.files import remove
 from datafarm.workspace.folder import Folder
@@ -49,9 +47,6 @@ def visit(workspace: Folder, dataset: str | None, episode: int | None, progress:
         replays={key: video_file(folder, key) for key in rig.cameras},
         report=folder / "index.html",
     )
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(ASSETS / "templates"), autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    page = templates.get_template("doctor.html").render(diagnosis=diagnosis, rendered=looks is not None, own=own)
-    diagnosis.report.write_text(page, encoding="utf-8")
+    text = page("doctor.html", diagnosis=diagnosis, rendered=looks is not None, own=own)
+    diagnosis.report.write_text(text, encoding="utf-8")
     return diagnosis

@@ -11,6 +11,7 @@ from datafarm.admission.verdict import Gate
 from datafarm.authoring.sentence import MAX_CHARACTERS, read_closing
 from datafarm.authoring.vocabulary import CASES
 from datafarm.errors import InputError
+from datafarm.grounding.arm_outline import Evidence
 from datafarm.grounding.cameras import Cameras
 from datafarm.grounding.described import coloured, described_things
 from datafarm.grounding.grain import Grain
@@ -151,14 +152,21 @@ def _fit_together(
     rough_blocks = [solid.block for solid in rough]
     free = [block for block in free if block not in rough_blocks]
     cameras = cameras.refined(height_m, [], weighed, free, [4])
-    # What the gripper holds hides part of the rest.
     things, sightings = _things(cameras, roles, holds, hints)
-    usable = sightings.exact[:, : len(trusted)] & trusted & ~holding(holds, np.arange(len(arm.state)))[:, None]
-    usable[0, : len(roles.handled)] = True
     evidence = lid.outlines(cameras) if lid else []
-    evidence += [ThingOutline(arm, view, roles.solids, usable) for view in cameras.views if usable.any()]
-    outline = outlined(things, _height_m(cameras))
-    wrists, fixed = ([view for view in cameras.views if view.fixed == kind] for kind in (False, True))
-    evidence += [Grain(arm, *pair, outline, things) for pair in product(wrists, fixed)]
+    evidence += _thing_outlines(cameras, roles, holds, sightings.exact[:, : len(trusted)] & trusted)
+    evidence += _grains(cameras, outlined(things, _height_m(cameras)), things)
     cameras = cameras.refined(height_m, evidence, weighed, free, [5, 3, 2])
     return replace(cameras, values=solve(cameras.values, terms(rough), rough_blocks, steps=4))
+
+
+def _thing_outlines(cameras: Cameras, roles: Roles, holds: list[Hold], standing: Array) -> list[Evidence]:
+    """`standing` is (rows, solids). What the gripper holds hides part of the rest."""
+    usable = standing & ~holding(holds, np.arange(len(standing)))[:, None]
+    usable[0, : len(roles.handled)] = True
+    return [ThingOutline(cameras.arm, view, roles.solids, usable) for view in cameras.views if usable.any()]
+
+
+def _grains(cameras: Cameras, outline: tuple[Vector2, ...], things: list[Thing]) -> list[Evidence]:
+    wrists, fixed = ([view for view in cameras.views if view.fixed == kind] for kind in (False, True))
+    return [Grain(cameras.arm, *pair, outline, things) for pair in product(wrists, fixed)]

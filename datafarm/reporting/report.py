@@ -8,13 +8,13 @@ from pathlib import Path
 from urllib.parse import quote
 
 import cv2
-import jinja2
 import numpy as np
 
 from datafarm.certification.certificate import upper_bound
 from datafarm.dataset.episode import video_file
+from datafarm.pages import page
 from datafarm.recording.clips import VideoClip
-from datafarm.records import ASSETS, Array
+from datafarm.records import Array
 from datafarm.reporting.coverage import chart
 from datafarm.reporting.summary import summarize
 from datafarm.workspace.files import write_whole
@@ -46,10 +46,8 @@ def write_report(job: Job) -> None:
     origin, history = delivered(folder), runs(folder)
     seeds = origin.seeds if origin else ()
     shown = {index: seed for index, seed in list(enumerate(seeds))[::-1][:EPISODES_SHOWN] if store.path(seed).exists()}
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(ASSETS / "templates"), autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    page = templates.get_template("report.html").render(
+    text = page(
+        "report.html",
         summary=summary,
         job=job,
         certificate=job.certificate_in(folder),
@@ -63,7 +61,7 @@ def write_report(job: Job) -> None:
         guesses_picture=_file_uri(folder.guesses_picture),
         examples=_rejection_examples(store),
     )
-    write_whole(folder.report_file, page)
+    write_whole(folder.report_file, text)
 
 
 def _strips(job: Job, camera: str, seeds: dict[int, int]) -> list[Strip]:

@@ -93,6 +93,9 @@ def _attached_mesh(field: Array, tone: Array, near_hand: Array) -> Mesh | None:
     tone = ndimage.gaussian_filter(tone, 0.7) / (blurred + 1e-6)
     tones = ndimage.map_coordinates(tone, vertices[faces].mean(axis=1).T, order=1)
     part = (tones > np.quantile(tones, [0.05, 0.95]).mean()).astype(np.int32)
+    # What is thin is a cable, whose tone is mixed with the background's.
+    thick = ndimage.binary_dilation(ndimage.binary_opening(solid, np.ones((3, 3, 3))), iterations=2)
+    part *= ndimage.map_coordinates(thick, vertices[faces].mean(axis=1).T, order=0)
     greys = np.repeat(np.quantile(tones, [0.1, 0.9])[:, None], 3, axis=1)
     return Mesh(vertices, faces, np.zeros(len(vertices), np.int32), part, greys)
 

@@ -7,6 +7,7 @@ from typing import Self
 
 import cv2
 import numpy as np
+from scipy.interpolate import make_interp_spline
 
 from datafarm.errors import InputError
 from datafarm.geometry.camera import Camera
@@ -82,8 +83,8 @@ class Footage:
             if len(frames) < len(chosen):
                 raise InputError(f"The video of {key} ends before its episode does. Copy the dataset again.")
             times = np.array(chosen) - camera.lag_s * rig.fps
-            links = robot.link_poses(np.column_stack([np.interp(times, range(len(joints)), one) for one in joints.T]))
-            eyes, poses = robot.camera_poses(camera, links), np.concatenate([links, rollout.prop_poses], axis=1)
+            links, props = robot.link_poses(_between(joints, times)), _between(whole.prop_poses, times)
+            eyes, poses = robot.camera_poses(camera, links), np.concatenate([links, props], axis=1)
             takes[key] = Take(camera.resized(*size), np.stack(frames), eyes, poses)
         moves = np.array([thing.role != "other" for thing in rig.things])
         movers = tuple(thing for thing in rig.things if thing.role != "other")
@@ -138,6 +139,11 @@ def replay(rig: Rig, joints: Array, thing_poses: Array) -> Rollout:
     moves = np.array([thing.role != "other" for thing in rig.things])
     props = props_of([thing for thing in rig.things if thing.role != "other"])
     return Rollout(0, rig.task, joints, joints, load_robot(rig.robot).link_poses(joints), props, thing_poses[:, moves])
+
+
+def _between(rows: Array, times: Array) -> Array:
+    """Rows need not be whole. From one frame to the next, a pose turns too little for this to bend it."""
+    return np.asarray(make_interp_spline(np.arange(len(rows)), rows, k=1)(np.clip(times, 0, len(rows) - 1)))
 
 
 def _spread_out(joints: Array) -> list[int]:

@@ -49,9 +49,9 @@ def cut_out(footage: Footage, survey: Survey, gains: Array, drawn: Array) -> Cut
     places = poses[:, np.unique(mesh.body), :3] @ [*np.full(3, 0.03 * footage.reach_m), 1]
     gaps = np.linalg.norm(places[:, None] - places, axis=-1).max(axis=2) / footage.reach_m
     # A prop among the fingers hides them and shades them, and is not quite where the rig has it.
+    among = [take.raster(footage.props, at).nearness > AMONG * reliefs[at].nearness for at in range(len(take))]
     hidden = [
-        grown(take.raster(footage.props, at).nearness > AMONG * reliefs[at].nearness, take.px(MARGIN))
-        for at in range(len(take))
+        grown(near | movers & near.any(), take.px(MARGIN)) for near, movers in zip(among, survey.movers, strict=True)
     ]
     colours = [spread(255 * (each[..., :3] / (each[..., 3:] + 1e-3)), each[..., 3] > 250) for each in drawn]
 

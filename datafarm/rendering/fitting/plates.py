@@ -2,12 +2,13 @@
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 from datafarm.geometry.poses import inverse, transform
 from datafarm.records import Array
 from datafarm.rendering.fitting.footage import Take
 from datafarm.rendering.fitting.patching import patched
-from datafarm.rendering.fitting.pictures import alike, consensus, grown, levels, matched, spread, unlike
+from datafarm.rendering.fitting.pictures import alike, consensus, grown, levels, matched, shrunk, spread, unlike
 from datafarm.rig import Surface
 
 SHADOW_DISTRUST = 12
@@ -18,6 +19,8 @@ PLAIN_LIGHT = 0.85
 """A shadow darker than this cannot be divided out without leaving a stain."""
 FEW_FRAMES = 3
 SPECK = 25
+RESTLESS = 0.35
+"""The share of its frames in which a pixel is unlike their consensus."""
 
 
 def rough_plate(take: Take, clear: Array) -> Array:
@@ -54,7 +57,7 @@ def clean_plate(
     for index, picture in enumerate(lit):
         trusted = (clear[index] > 0) & ~stood & alike(picture, rough)
         lit[index] = levels(matched(picture, rough, trusted, take.px(0.0125)))
-    plate = consensus(lit, weights, 0.55)
+    plate = _stilled(consensus(lit, weights, 0.55), lit, (clear == 1) & ~level, take.px(0.006))
 
     seen = (clear > 0) & ((own_shadows > LASTING_SHADOW) | still)
     count, well_seen = seen.sum(axis=0), (seen & (clear == 1) & (shadows > PLAIN_LIGHT)).sum(axis=0)
@@ -64,12 +67,25 @@ def clean_plate(
     mark = unlike(plate, around)
     absent = sum(usable & (unlike(picture, around) < mark / 3) for usable, picture in zip(seen, lit, strict=True))
     cables = (mark > SPECK) & (count < len(seen) / 2) & ((absent > count / 3) | (well_seen < FEW_FRAMES))
-    hole = grown((count == 0) | (stood & (well_seen < FEW_FRAMES)) | ((specks | cables) & ~still), 1)
+    stained = stood & (well_seen < FEW_FRAMES) & (grown(level, take.px(0.01)) | (count < FEW_FRAMES))
+    hole = grown((count == 0) | stained | ((specks | cables) & ~still), 1)
     free = ~grown(still, take.px(0.008)) & ~hole
     for region in (level, ~level):  # so that the surface's edge runs on through a hole
         if (free & region).any():
             plate = patched(plate, hole & ~still & region, free & region)
+    seams = grown(hole, 1) & ~(shrunk(hole & level, 2) | shrunk(hole & ~level, 2) | still)
+    plate[seams] = cv2.GaussianBlur(_surroundings(plate, 2), (0, 0), 0.6)[seams]
     return levels(np.where((still & (count == 0))[..., None], spread(plate, still & (count > 0)), plate))
+
+
+def _stilled(plate: Array, lit: Array, usable: Array, speck_px: int) -> Array:
+    """What keeps moving in one place, as a leader arm does, has no consensus. It is taken whole from one frame."""
+    other = usable & np.stack([unlike(picture, plate) > SPECK for picture in lit])
+    restless = (other.sum(axis=0) > RESTLESS * usable.sum(axis=0)) & (usable.mean(axis=0) > 0.5)
+    region = grown(shrunk(restless, speck_px), 4 * speck_px)
+    frame = (other + 2 * ~usable)[:, region].sum(axis=1).argmin()
+    whole = ndimage.binary_propagation(region, mask=region | grown(other[frame], speck_px)) & usable[frame]
+    return np.asarray(plate + cv2.GaussianBlur(whole.astype(np.float32), (0, 0), 1)[..., None] * (lit[frame] - plate))
 
 
 def _surroundings(picture: Array, radius_px: int) -> Array:

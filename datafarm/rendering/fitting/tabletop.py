@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from datafarm.geometry.camera import Camera
+from datafarm.geometry.mesh import join
 from datafarm.geometry.poses import inverse, transform
 from datafarm.geometry.raster import rasterize
 from datafarm.grounding.segmenter import Segmenter
@@ -37,7 +38,8 @@ def fit_tabletops(rig_folder: Path) -> None:
     cameras = {key: c.resized(*looks.backdrops[key].shape[1::-1]) for key, c in rig.cameras.items() if c.fixed}
     still = mesh.select(mesh.face_body == STILL)
     where = {key: _on_plan(plan, dome, rig.cameras[key], picture) for key, picture in looks.backdrops.items()}
-    standing = {key: rasterize(still, inverse(c.mount_from_camera)[None], c).mask for key, c in cameras.items()}
+    hiding = {key: join([still, looks.screens[key]]) if key in looks.screens else still for key in cameras}
+    standing = {key: rasterize(hiding[key], inverse(c.mount_from_camera)[None], c).mask for key, c in cameras.items()}
     masks = {key: _surface(looks.backdrops[key], _look_up(known, where[key]) & ~standing[key]) for key in cameras}
     # A mask may stop short in shade. It runs on over smooth ground, as far as another camera sees the surface.
     vouched = _votes(plan, cameras, masks)[1] > 0

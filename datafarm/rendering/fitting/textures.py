@@ -23,6 +23,7 @@ RIM, FOREIGN = 0.02, 40
 """Within this share of the picture's width from the arm's outline, a colour this unlike its part's is background."""
 STRAY, SQUARELY = 15, 0.45
 """For patterned things: the levels by which a view is unlike the rest, and the least cosine at which it counts."""
+DOUBTED = 2.5
 HEADROOM = 2
 """Unlit colours can pass 255, so they are stored divided by this."""
 FADE_TEXELS, MARKING_TEXELS, LIGHT_TEXELS = 3.0, 8.0, 14.0
@@ -78,7 +79,11 @@ def painted(
     rough, best = (body == STILL) | props, (weights / (weights.max(axis=0) + 1e-20)) ** 10
     colours = np.einsum("nt,ntc->tc", best, stack) / (best.sum(axis=0)[:, None] + 1e-20)
     colours[~rough] = consensus(stack[:, ~rough], weights[:, ~rough])
-    detail[covered] = HEADROOM * colours - plain
+    marks = HEADROOM * colours - plain
+    # On a link, what its views do not agree on is a reflection, a cable or a miss, and would look like dirt.
+    doubt = HEADROOM * np.average(np.stack([unlike(each, colours) for each in stack]), axis=0, weights=weights + 1e-20)
+    strength = np.square(unlike(marks, np.zeros(3)))
+    detail[covered] = marks * np.where(rough, 1, strength / (strength + np.square(DOUBTED * doubt) + 1e-6))[:, None]
     known[covered] = np.where(rough, count > 0, np.minimum(count / 4, 1))
     bodies = np.where(covered, mesh.face_body[atlas.face], -1)
     if props:  # they will be turned to other lights, so of a plain one only the markings are kept
@@ -112,6 +117,7 @@ def _level(stack: Array, weights: Array, own: Array, covered: Array) -> None:
     their lead.
     """
     lights = np.zeros((len(stack), own.sum(), 3), np.float32)
+    usual = np.median(weights[weights > 0]) if weights.any() else 0
     for colours, weight, light in zip(stack, weights, lights, strict=True):
         picture, known = np.zeros((*covered.shape, 3), np.float32), np.zeros(covered.shape, np.float32)
         picture[covered], known[covered] = colours, own & (weight > 0)
@@ -119,9 +125,7 @@ def _level(stack: Array, weights: Array, own: Array, covered: Array) -> None:
         light[:] = (cv2.GaussianBlur(picture * known[..., None], (0, 0), LIGHT_TEXELS) / (share[..., None] + 1e-6))[
             covered
         ][own]
-        weight[own] = (
-            np.minimum(weight, np.median(weights[weights > 0]) if weights.any() else 0)[own] * share[covered][own] ** 2
-        )
+        weight[own] = np.minimum(weight[own], usual) * share[covered][own] ** 2
     # A view that is unlike the others there has caught something else, past an edge.
     weights[:, own] /= (
         1 + (unlike(lights, consensus(levels(lights), (weights[:, own] > 0).astype(np.float32))) / STRAY) ** 4
