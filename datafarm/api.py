@@ -10,6 +10,7 @@ from datafarm.errors import InputError
 from datafarm.progress import Progress, Step
 
 if TYPE_CHECKING:
+    from datafarm.comparison import Comparison
     from datafarm.delivery.export import Exported
     from datafarm.delivery.hub import Pushed
     from datafarm.doctor.findings import Diagnosis
@@ -135,6 +136,13 @@ def push(work: str | Path, repo_id: str, *, public: bool = False) -> "Pushed":
     from datafarm.workspace.workspace import Workspace
 
     return hub.push(Workspace(Path(work)), repo_id, public)
+
+
+def compare(first: str, second: str) -> "Comparison":
+    """Of two results, each as successes/trials."""
+    from datafarm.comparison import Comparison, Rate
+
+    return Comparison.of(Rate.of(first), Rate.of(second))
 
 
 def _require_workspace(work: str | Path, maker: str) -> None:

@@ -50,6 +50,9 @@ def sheets(stage: Stage) -> Iterator[Sheet]:
     if stage.mat:
         mat = textures.cutting_mat(rng, stage.mat, MAT_M)
         yield Sheet((0.085 + MAT_M[0] / 2, 0, stage.surface_height_m), (0, MAT_M[1] / 2, 0), (-MAT_M[0] / 2, 0, 0), mat)
+    if stage.cloth:
+        cloth, middle = textures.flowers(rng, stage.cloth), (WALL_X_M + depth / 2, 0, stage.surface_height_m + 0.0002)
+        yield Sheet(middle, (0, width / 2, 0), (-depth / 2, 0, 0), cloth, 0.6)
     yield Sheet((-0.07, 0.4, top + 0.0003), (0.018, 0.072, 0), (-0.102, 0.025, 0), textures.notes(rng))
 
 

@@ -91,6 +91,8 @@ class Stage(Record):
     mat: Colour | None
     wall: Colour
     lamps: tuple[Lamp, ...]
+    cloth: Colour | None = None
+    """Of a flowered tablecloth over the whole desk."""
     hand: bool = False
     """Whether a person's hand moves about behind the robot."""
     leader: bool = False

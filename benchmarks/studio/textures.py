@@ -46,6 +46,19 @@ def cutting_mat(rng: np.random.Generator, colour: Colour, size_m: tuple[float, f
     return np.asarray(_tinted(colour, np.exp(wear)[..., None]) * (1 - share) + 0.5 * share, dtype=np.float32)
 
 
+def flowers(rng: np.random.Generator, colour: Colour, shape: tuple[int, int] = (1024, 1536)) -> Array:
+    """A printed cloth, with blossoms some 4 cm across and leaves between them."""
+    cloth = np.full((*shape, 3), colour, np.uint8)
+    for x, y, turn in rng.uniform(0, (*shape[::-1], 360), (420, 3)):
+        cv2.ellipse(cloth, ((x, y), (38, 14), turn), (70, 120, 66), -1, cv2.LINE_AA)
+    for x, y, turn in rng.uniform(0, (*shape[::-1], 360), (260, 3)):
+        for angle in turn + np.arange(0, 360, 72):
+            middle = x + 11 * np.cos(np.radians(angle)), y + 11 * np.sin(np.radians(angle))
+            cv2.ellipse(cloth, (middle, (20, 12), angle), (238, 232, 220), -1, cv2.LINE_AA)
+        cv2.circle(cloth, (round(x), round(y)), 5, (222, 170, 50), -1, cv2.LINE_AA)
+    return np.asarray(linear(cloth) * np.exp(0.05 * _noise(rng, shape, (300, 450)))[..., None], np.float32).clip(0, 0.9)
+
+
 def plaster(rng: np.random.Generator, colour: Colour) -> Array:
     blotches = np.sum([0.012 * _noise(rng, (512, 1024), (cells, 2 * cells)) for cells in (5, 30, 200)], axis=0)
     return _tinted(colour, 1 + blotches[..., None])

@@ -25,7 +25,6 @@ class Tracer:
     def __init__(self, stage: Stage, model: mujoco.MjModel) -> None:
         # The vectorized variant crashes with some versions of LLVM, so it is used only when a library is named.
         mi.set_variant("llvm_ad_rgb" if os.environ.get("DRJIT_LIBLLVM_PATH") else "scalar_rgb")
-        self._stage = stage
         scene: dict[str, Any] = {"type": "scene"}
         scene["sky"] = {"type": "constant", "radiance": _rgb(np.full(3, AMBIENT))}
         scene |= {f"lamp{index}": _lamp(lamp) for index, lamp in enumerate(stage.lamps)}
@@ -42,26 +41,29 @@ class Tracer:
         # Nested in the guides' integrator, the paths would be traced twice.
         self._paths = mi.load_dict({"type": "path", "max_depth": 3})
         self._guides = mi.load_dict({"type": "aov", "aovs": "albedo:albedo,normal:sh_normal"})
-        self._posed: tuple[int, float] | None = None
+        self._posed: tuple[Stage, int, float] | None = None
         self._lenses = {key: _Lens(camera) for key, camera in stage.cameras.items()}
 
-    def picture(self, key: str, poses: dict[str, Array], frame: int) -> Array:
-        """`poses` holds `base_from_body` by name, as this camera shows them in this frame."""
-        camera, lens, time_s = self._stage.cameras[key], self._lenses[key], frame / self._stage.fps
-        if (frame, camera.lag_s) != self._posed:
-            poses = poses | {"hand": scenery.hand_pose(self._stage, time_s)}
+    def picture(self, stage: Stage, key: str, poses: dict[str, Array], frame: int) -> Array:
+        """`poses` holds `base_from_body` by name, as this camera shows them in this frame.
+
+        The stage may differ from the first one in where its things and its cameras stand.
+        """
+        camera, lens, time_s = stage.cameras[key], self._lenses[key], frame / stage.fps
+        if (stage, frame, camera.lag_s) != self._posed:
+            poses = poses | {"hand": scenery.hand_pose(stage, time_s)}
             for name in self._bodies:
                 self._parameters[f"{name}.to_world"] = mi.ScalarTransform4f(poses[name])
             self._parameters.update()
-            self._posed = frame, camera.lag_s
+            self._posed = stage, frame, camera.lag_s
         lens.place(poses[camera.mount] @ camera.mount_from_camera)
         # One sampler seed for all frames: what the denoiser leaves does not flicker.
         colour = np.array(self._paths.render(self._scene, lens.sensor, seed=0, spp=PATHS_PER_PIXEL))
         guides = np.array(self._guides.render(self._scene, lens.sensor, seed=0, spp=GUIDES_PER_PIXEL))
         albedo, normal = np.ascontiguousarray(guides[..., -6:-3]), np.ascontiguousarray(guides[..., -3:])
         clean = oidn.denoise(colour, albedo, normal, hdr=True, input_scale=1.0, quality=oidn.Quality.Fast)
-        rng = np.random.default_rng([self._stage.seed, list(self._lenses).index(key), frame])
-        exposure = 1 + camera.exposure_swing * np.sin(1.1 * time_s) * np.cos(0.4 * time_s + self._stage.seed)
+        rng = np.random.default_rng([stage.seed, list(self._lenses).index(key), frame])
+        exposure = 1 + camera.exposure_swing * np.sin(1.1 * time_s) * np.cos(0.4 * time_s + stage.seed)
         return _develop(lens.bend(clean) * np.multiply(camera.gain, exposure, dtype=np.float32), camera.noise, rng)
 
 

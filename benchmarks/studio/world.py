@@ -1,7 +1,6 @@
 """The studio's physics, behind the interface of a real robot: values in, values and pictures out."""
 
 from collections import deque
-from functools import cached_property
 from itertools import pairwise
 
 import mujoco
@@ -26,9 +25,9 @@ DISH_STAVES = 16
 class World:
     """States and actions are in the recording's units, and carry the stage's zero offsets and gains."""
 
-    def __init__(self, stage: Stage, joints: Array) -> None:
-        """The arm starts still, at these true joints."""
-        self.stage = stage
+    def __init__(self, stage: Stage, joints: Array, tracer: Tracer | None = None) -> None:
+        """The arm starts still, at these true joints. Layouts of one room can share a tracer."""
+        self.stage, self._tracer = stage, tracer
         self.robot = load_robot("so101")
         self.model = _build(self.robot.spec(), stage)
         self.data = mujoco.MjData(self.model)
@@ -66,7 +65,8 @@ class World:
         poses = {self.model.body(index).name: _pose(then, index) for index in range(1, self.model.nbody)}
         led = leader_pose(self.stage) @ self.robot.link_poses(target)
         poses |= {LEADER + link: pose for link, pose in zip(self.robot.links, led, strict=True)}
-        return self._tracer.picture(key, poses, self.frame)
+        self._tracer = self._tracer or Tracer(self.stage, self.robot.model)
+        return self._tracer.picture(self.stage, key, poses, self.frame)
 
     def pose(self, body: str | int) -> Array:
         """`base_from_body` of a link, or of `object` or `goal`."""
@@ -83,10 +83,6 @@ class World:
         block, goal = self.model.body("object").id, self.model.body("goal").id
         others = set().union(*(pair for pair in touching if block in pair)) - {block}
         return others == {goal} and bool(np.linalg.norm(self.data.joint("object").qvel[:3]) < 0.005)
-
-    @cached_property
-    def _tracer(self) -> Tracer:
-        return Tracer(self.stage, self.robot.model)
 
 
 def true_units(stage: Stage) -> tuple[Array, Array]:

@@ -280,6 +280,18 @@ def serve(
         print(json.dumps({"stopped": True}))
 
 
+@app.command(sort_key=12)
+def compare(
+    first: Annotated[str, Parameter(help="One policy's successes/trials, such as 93/100.")],
+    second: Annotated[str, Parameter(help="The other's.")],
+    /,
+    *,
+    as_json: Json = False,
+) -> None:
+    """Tell whether one policy succeeds more often than another, and how many trials that takes."""
+    _print(datafarm.compare(first, second), as_json)
+
+
 def _options(*groups: RigOptions | AgentOptions | FarmOptions | LookOptions | None) -> dict[str, Any]:
     options = {key: value for group in groups if group for key, value in asdict(group).items()}
     checkpoint = options.pop("checkpoint", None)

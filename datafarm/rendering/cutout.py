@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from datafarm.geometry.camera import Camera
 from datafarm.geometry.mesh import Mesh
 from datafarm.records import Array
 from datafarm.rendering.backdrops import sampled
@@ -15,7 +16,9 @@ REACH, NEAR, FAR = 0.03, 0.02, 0.4
 for half; and that at which the model, drawn, counts as much."""
 LIGHT_SIDE, DARK = 40, 20
 """Light is compared at this many cells across, and with these levels added, since ratios of dark pixels are noise."""
-UNMOVED = 1e-4
+MAP_SIDE = 320
+"""Where the links carry each pixel is worked out at this width."""
+UNMOVED, UNSEEN = 1e-4, 0.005
 
 
 @dataclass(frozen=True)
@@ -32,54 +35,65 @@ class Cutouts:
     """(openings, height, width): how well the recording shows each pixel, from 0 to 255."""
 
 
-def light_on(layer: Array) -> Array:
+def light_on(layer: Array, size: tuple[int, ...]) -> Array:
     """The brightness of a drawn RGBA layer, smoothed, and continued past its outline."""
     height, width = layer.shape[:2]
     small = cv2.resize(layer, (LIGHT_SIDE, -(-LIGHT_SIDE * height // width)), interpolation=cv2.INTER_AREA)
     small = cv2.GaussianBlur(small.astype(np.float32), (0, 0), 1)
     light: Array = DARK + small[..., :3].mean(axis=2) * 255 / (small[..., 3] + 1e-3)
-    return cv2.resize(light, (width, height))
+    return cv2.resize(light, size)
 
 
 class Hand:
     """Carries the cut-outs along with the model's links, and into the light that falls on them."""
 
-    def __init__(self, cutouts: Cutouts, mesh: Mesh, lens: Lens) -> None:
-        self._mesh, self._lens, self._links = mesh, lens, np.unique(mesh.body)
-        self._reliefs = [Relief.of(mesh, poses, lens) for poses in cutouts.poses]
-        self._pictures: list[Array] = []
-        for picture, light in zip(cutouts.pictures, cutouts.lights, strict=True):
-            alpha = picture[..., 3:].astype(np.float32)
-            unlit = np.dstack([picture[..., :3] * alpha / 255 / light[..., None], alpha]).astype(np.float32)
-            self._pictures.append(cv2.resize(unlit, lens.camera.size, interpolation=cv2.INTER_CUBIC))
-        self._known = [cv2.resize(known / np.float32(255), lens.camera.size) for known in cutouts.known]
-        self.relief: Relief | None = None
+    def __init__(self, cutouts: Cutouts, mesh: Mesh, camera: Camera) -> None:
+        height, width = cutouts.known.shape[1:]
+        scale = min(MAP_SIDE / width, 1)
+        self._lens, self._size = Lens(camera.resized(round(scale * width), round(scale * height))), (width, height)
+        self._mesh, self._links = mesh, np.unique(mesh.body)
+        self._reliefs = [Relief.of(mesh, poses, self._lens) for poses in cutouts.poses]
+        self._known = [cv2.resize(known / np.float32(255), self._lens.camera.size) for known in cutouts.known]
+        alphas = cutouts.pictures[..., 3:].astype(np.float32)
+        self._unlit = np.concatenate([cutouts.pictures[..., :3] * alphas / 255 / cutouts.lights[..., None], alphas], -1)
+        self._relief: Relief | None = None
 
     def pose(self, camera_from_link: Array) -> bool:
         """Whether it has moved, as its camera sees it."""
-        if self.relief and np.abs(self.relief.poses - camera_from_link)[self._links].max() < UNMOVED:
+        if self._relief and np.abs(self._relief.poses - camera_from_link)[self._links].max() < UNMOVED:
             return False
-        self.relief, width = Relief.of(self._mesh, camera_from_link, self._lens), self._lens.camera.size[0]
-        total, (votes, share) = np.zeros_like(self._pictures[0]), np.zeros((2, *self.relief.gap_px.shape), np.float32)
-        for relief, picture, known in zip(self._reliefs, self._pictures, self._known, strict=True):
-            there, shift_px, shown = self.relief.found_in(relief)
-            shown *= sampled(known, there)
-            vote = shown**8 / (1 + np.square(shift_px / width / NEAR))
-            share = np.maximum(share, shown * closeness(shift_px / width / FAR))
-            total += vote[..., None] * sampled(picture, there, cv2.INTER_CUBIC)
-            votes += vote
-        share *= self.relief.gap_px < REACH * width
-        self._cut, self._modelled = total * (share / (votes + 1e-20))[..., None], 1 - share[..., None]
+        self._relief, width = Relief.of(self._mesh, camera_from_link, self._lens), self._lens.camera.size[0]
+        theres, shifts, shown = map(np.stack, zip(*map(self._relief.found_in, self._reliefs), strict=True))
+        shown *= np.stack([sampled(known, there) for known, there in zip(self._known, theres, strict=True)])
+        share = (shown * closeness(shifts / width / FAR)).max(axis=0) * (self._relief.gap_px < REACH * width)
+        votes = np.square(np.square(np.square(shown))) / (1 + np.square(shifts / width / NEAR))
+        self._cut: Array = np.zeros_like(self._unlit[0])
+        for picture, there, vote in zip(self._unlit, theres, votes * share / (votes.sum(axis=0) + 1e-20), strict=True):
+            if vote.max() > UNSEEN:
+                way = cv2.resize((there - self._lens.pixels) * (self._size[0] / width), self._size)
+                how = cv2.INTER_CUBIC | cv2.WARP_RELATIVE_MAP
+                cv2.accumulateProduct(sampled(picture, way, how), _fourfold(cv2.resize(vote, self._size)), self._cut)
+        self._modelled = cv2.convertScaleAbs(1 - share, alpha=255)
         return True
 
     def over(self, layer: Array, nearness: Array, drawn: Array) -> Array:
         """Laid into an RGBA layer with this nearness, which may be finer. `drawn` is the model's hand, alone."""
-        assert self.relief
-        light = light_on(drawn)
-        hand = self._cut * cv2.merge([light, light, light, np.ones_like(light)]) + self._modelled * drawn
-        own = cv2.resize(self.relief.nearness, nearness.shape[::-1], interpolation=cv2.INTER_NEAREST)
-        hand *= cv2.resize((own > nearness).astype(np.float32), light.shape[::-1])[..., None]
-        return np.asarray(np.clip(hand + layer * (1 - hand[..., 3:] / 255) + 0.5, 0, 255), np.uint8)
+        assert self._relief
+        size, light = layer.shape[1::-1], light_on(drawn, self._size)
+        cut = cv2.multiply(self._cut, cv2.merge([light, light, light, np.ones_like(light)]), dtype=cv2.CV_8U)
+        hand = cv2.add(cv2.resize(cut, size), _dimmed(drawn, cv2.resize(self._modelled, size)))
+        in_front = cv2.compare(cv2.resize(self._relief.nearness, nearness.shape[::-1]), nearness, cv2.CMP_GT)
+        hand = _dimmed(hand, cv2.resize(in_front, size))
+        return cv2.add(hand, _dimmed(layer, 255 - hand[..., 3]))
+
+
+def _fourfold(plane: Array) -> Array:
+    return cv2.merge([plane] * 4)
+
+
+def _dimmed(layer: Array, share: Array) -> Array:
+    """By a share in levels of 255."""
+    return cv2.multiply(layer, _fourfold(share), scale=1 / 255)
 
 
 def closeness(shift: Array) -> Array:

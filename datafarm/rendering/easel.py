@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from datafarm.geometry.mesh import Mesh
 from datafarm.geometry.poses import inverse, transform
 from datafarm.geometry.raster import Raster, rasterize
 from datafarm.records import Array
@@ -39,6 +40,8 @@ class Shot:
     backdrop: Panorama | Array
     """A plate shows the `STILL` body itself."""
     cutouts: Cutouts | None = None
+    screens: Mesh | None = None
+    """Those of the skin, on which the surface's shadows do not fall."""
 
 
 class Easel:
@@ -60,13 +63,15 @@ class Easel:
         self.keep, self.brightness = float(np.exp(-1 / (rig.fps * ADAPTATION_S))), 0.0
         self.open_share = self.response.shutter_s * rig.fps
 
+        eye = inverse(self.camera.mount_from_camera)[None]
+        self.screened = rasterize(shot.screens, eye, self.camera).mask if shot.screens else None
         self.skin, self.hand = shot.skin, None
         if shot.cutouts:
             hand = np.flatnonzero(self.robot.hand).tolist()
             self.skin = shot.skin.of_bodies({body: body for body in range(len(self.finishes)) if body not in hand})
             self.hand_skin = shot.skin.of_bodies({body: body for body in hand})
             self.hand_records = face_records(self.hand_skin)
-            self.hand = Hand(shot.cutouts, self.hand_skin.mesh, Lens(self.camera))
+            self.hand = Hand(shot.cutouts, self.hand_skin.mesh, self.camera)
         self.records = face_records(self.skin)
 
     def aim(self, link_poses: Array) -> None:
@@ -97,6 +102,8 @@ class Easel:
                 self.hand_found = rasterize(self.hand_skin.mesh, links, self.fine)
             layer = self.hand.over(layer, found.nearness, self._painted(self.hand_found, self.hand_records, poses, {}))
         shadow = self.ground.on_pixels(shadows[STILL][1])
+        if self.screened is not None:
+            shadow[self.screened] = 1
         noise = self.noise[self.rng.integers(shadow.size) :][: shadow.size].reshape(shadow.shape)
         tint = np.array(response.shadow_tint, np.float32)
         gains = self._gain(layer, backdrop, shadow) * np.array(response.tint, np.float32)

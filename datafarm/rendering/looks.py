@@ -98,7 +98,7 @@ class Looks:
                     skins[key] = Skin(_mesh(stored), *(stored[name] for name in SKIN_ARRAYS))
                 if (folder / f"{key}.hand.npz").exists():
                     with np.load(folder / f"{key}.hand.npz") as stored:
-                        cutouts[key] = Cutouts(**stored)
+                        cutouts[key] = Cutouts(*(stored[each.name] for each in fields(Cutouts)))
             caster, screens = load_caster(rig_folder), load_screens(rig_folder)
             backdrops = {key: _picture(folder / f"{key}.backdrop.png") for key in skins}
             references = {

@@ -34,7 +34,12 @@ def photograph(rig: Rig, looks: Looks, rollout: Rollout, varied: Rig) -> Iterato
     for key, camera in varied.cameras.items():
         picture = looks.backdrops[key]
         backdrop = turned_plate(picture, rig.cameras[key], camera) if camera.fixed else Panorama(settings.dome, picture)
-        shots[key] = Shot(with_props(looks.skins[key], settings.movers, rollout), backdrop, looks.cutouts.get(key))
+        shots[key] = Shot(
+            with_props(looks.skins[key], settings.movers, rollout),
+            backdrop,
+            looks.cutouts.get(key),
+            looks.screens.get(key),
+        )
     return film(varied, settings, looks.caster, shots, rollout)
 
 

@@ -12,7 +12,7 @@ from datafarm.records import Array
 from datafarm.rendering.backdrops import Dome, Panorama
 from datafarm.rendering.easel import Shot
 from datafarm.rendering.light import Lamp, Light
-from datafarm.rendering.looks import Response, Settings
+from datafarm.rendering.looks import Response, Settings, load_screens
 from datafarm.rendering.shadows import arm_caster
 from datafarm.rendering.skin import Skin, joined, near_lens, prop_mesh, rig_mesh
 from datafarm.rendering.stage import film
@@ -35,6 +35,8 @@ class SimRenderer:
         self.skins = {
             key: Skin.plain(mesh.select(~near_lens(mesh, robot, camera))) for key, camera in self.rig.cameras.items()
         }
+        for key, screens in load_screens(rig_folder).items():
+            self.skins[key] = joined([self.skins[key], Skin.plain(screens)])
         points = self.dome.points(np.indices((PANORAMA_SIDE, PANORAMA_SIDE)).T, PANORAMA_SIDE)
         outline, margin_m = np.array(self.rig.surface.outline), TABLE_MARGIN * robot.description.reach_m
         inside = (points[..., :2] > outline.min(axis=0) - margin_m) & (points[..., :2] < outline.max(axis=0) + margin_m)

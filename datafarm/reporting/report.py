@@ -17,11 +17,12 @@ from datafarm.recording.clips import VideoClip
 from datafarm.records import Array
 from datafarm.reporting.coverage import chart
 from datafarm.reporting.summary import summarize
+from datafarm.simulation.rollout import Rollout
 from datafarm.workspace.files import write_whole
 from datafarm.workspace.generations import delivered
 from datafarm.workspace.job import Job
 from datafarm.workspace.runs import Run, runs
-from datafarm.workspace.store import Store
+from datafarm.workspace.store import ROLLOUT_FILE, Store
 
 MOMENTS = (0.0, 0.3, 0.6, 1.0)
 EPISODES_SHOWN, STRIPS_SHOWN = 3, 1
@@ -40,6 +41,15 @@ class Strip:
     pictures: list[str]
 
 
+@dataclass(frozen=True)
+class Setup:
+    """How an episode begins, for laying it out on the real table."""
+
+    pictures: dict[str, str]
+    places: list[tuple[str, int, int, int]]
+    """A prop's name; the millimetres ahead of the base and to its left; and its turn in degrees."""
+
+
 def write_report(job: Job) -> None:
     folder, store = job.folder, Store(job.folder)
     summary = summarize(folder)
@@ -53,6 +63,7 @@ def write_report(job: Job) -> None:
         certificate=job.certificate_in(folder),
         cameras={key: _strips(job, key, shown) for key in job.rig.cameras},
         videos={key: _videos(job, key, shown) for key in job.rig.cameras},
+        setup=_setup(job, seeds[0]) if seeds and store.path(seeds[0]).exists() else None,
         chart=chart(job.rig, store, seeds),
         last_run=history[-1] if history else None,
         nights=_nights(history),
@@ -62,6 +73,18 @@ def write_report(job: Job) -> None:
         examples=_rejection_examples(store),
     )
     write_whole(folder.report_file, text)
+
+
+def _setup(job: Job, seed: int) -> Setup:
+    folder = Store(job.folder).path(seed)
+    rollout, fixed = Rollout.load(folder / ROLLOUT_FILE), [key for key, each in job.rig.cameras.items() if each.fixed]
+    places = [
+        (prop.name, round(1000 * at[0, 3]), round(1000 * at[1, 3]), round(np.degrees(np.arctan2(at[1, 0], at[0, 0]))))
+        for prop, at in zip(rollout.props, rollout.prop_poses[0], strict=True)
+        if prop.whole is None
+    ]
+    firsts = {key: next(VideoClip(video_file(folder, key), 0, 1, job.rig.fps).frames()) for key in fixed}
+    return Setup({key: _uri(frame[..., ::-1]) for key, frame in firsts.items()}, places)
 
 
 def _strips(job: Job, camera: str, seeds: dict[int, int]) -> list[Strip]:

@@ -15,6 +15,7 @@ from datafarm.flows import deployed
 from datafarm.flows.upkeep import reporting_failure
 from datafarm.recording.reader import read_recording
 from datafarm.rendering.faults import FAULTS
+from datafarm.simulation.rollout import Rollout
 from datafarm.workspace.generations import delivered
 from datafarm.workspace.job import Job
 from datafarm.workspace.planning import merged_request
@@ -76,6 +77,9 @@ def test_an_episode_is_made_again_from_its_record_and_its_actions_replay(demo):
 
 def test_the_report_shows_every_camera_and_needs_no_network(demo):
     page = demo.work.report_file.read_text(encoding="utf-8")
+    first = Rollout.load(min(demo.work.root.glob("episodes/*/rollout.npz")))
+    for prop, (x, y) in zip(first.props, 1000 * first.prop_poses[0, :, :2, 3], strict=True):
+        assert f"<td>{prop.name}</td><td>{round(x)} mm</td><td>{round(y)} mm</td>" in page
     assert demo.summary["instruction"] in html.unescape(page)
     assert page.count("<figcaption>Recording<") == 2 and page.count("<video") == 8 and "<circle" in page
     assert all(source.startswith("data:") for source in re.findall(r'src="([^"]*)"', page))

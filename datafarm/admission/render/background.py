@@ -61,7 +61,7 @@ class Background:
 
     def see(self, tones: Array, sight: Sight) -> None:
         if self._count % self._every == 0:
-            sample = Patchy(tones, ~(grown(sight.bodies >= 0, MARGIN_PX) | sight.riders | sight.near_wrist))
+            sample = Patchy(tones, ~(grown(sight.foreground, MARGIN_PX) | sight.riders | sight.near_wrist))
             self._samples.append(
                 sample if self._camera.fixed else sample.at(self._ground.pixels(self._camera, sight.poses[-1]))
             )

@@ -9,17 +9,19 @@ from statistics import fmean
 import numpy as np
 import pandas as pd
 
-from datafarm.admission.render.background import Background, Patchy, disagreement, foreign_colour
+from datafarm.admission.render.background import MARGIN_PX, Background, Patchy, disagreement, foreign_colour
 from datafarm.admission.render.decoding import Video
 from datafarm.admission.render.ground import Ground
 from datafarm.admission.render.motion import Motion
 from datafarm.admission.render.real import UNCOMPARED, Real, Recorded, without_leftovers
 from datafarm.admission.render.shapes import Shapes
-from datafarm.admission.render.tones import tones
+from datafarm.admission.render.tones import grown, tones
 from datafarm.admission.render.truth import Sight, finger_links, prop_colours, sights, wholes
 from datafarm.appearance.record import Appearance
 from datafarm.geometry.camera import Camera
 from datafarm.geometry.poses import inverse
+from datafarm.geometry.raster import rasterize
+from datafarm.records import Array
 from datafarm.rig import Rig
 from datafarm.simulation.rollout import Rollout
 
@@ -87,7 +89,7 @@ class Inspection:
         plan, cover = usual, usual
         if camera.fixed:  # a wrist camera has no view in common with the real frames, and must agree with these
             where = self._ground.pixels(camera, inverse(camera.mount_from_camera))
-            plan = cover = usual.at(where)
+            plan = cover = Patchy(usual.tones, usual.known & ~self._screened(key)).at(where)
             if key in self._recorded.frames:
                 real = Real(self._fitted, key, camera, self._recorded, self._appearance)
                 row |= real.likeness(usual)
@@ -98,6 +100,13 @@ class Inspection:
             palette = None if asked.even else np.multiply(asked.palette, self._appearance.tint)
             row["foreign_colour"] = foreign_colour(cover, palette)
         return Watched(row, props, plan)
+
+    def _screened(self, key: str) -> Array:
+        """Where a fixed camera does not see the surface that lies behind."""
+        camera, screens = self._camera(key), self._recorded.screens.get(key)
+        if screens is None:
+            return np.zeros(camera.size[::-1], bool)
+        return grown(rasterize(screens, inverse(camera.mount_from_camera)[None], camera).mask, MARGIN_PX)
 
     def _camera(self, key: str) -> Camera:
         camera = self._rig.cameras[key]

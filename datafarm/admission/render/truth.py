@@ -41,6 +41,8 @@ class Sight:
     """Where a renderer that knows them otherwise may draw them."""
     poses: Array
     """`camera_from_body`, with the base's last."""
+    foreground: Array
+    """Where a body shows. A screen must stay as still and as real as any background, and is not one."""
 
 
 def sights(
@@ -59,6 +61,7 @@ def sights(
     label_of = np.concatenate([links, props, np.full(len(others), UNSURE), [BACKGROUND]]).astype(np.uint8)
     body_of = np.append(mesh.face_body, -1).astype(np.int16)
     standing = np.array([*(thing.base_from_thing for thing in others), np.eye(4)])
+    backdrop = np.arange(len(mesh.faces) + 1) >= len(mesh.faces) - (len(screens.faces) if screens else 0)
     carried, zone = _carried(robot, arm), _wrist_zone(rig, robot)
     for link_poses, prop_poses in zip(rollout.link_poses, rollout.prop_poses, strict=True):
         poses = inverse(robot.camera_poses(camera, link_poses)) @ np.concatenate([link_poses, prop_poses, standing])
@@ -69,7 +72,7 @@ def sights(
             riders = grown(rasterize(carried, poses, camera).nearness > 1.01 * found.nearness, RIDER_MARGIN_PX)
             near_wrist = rasterize(zone, poses, camera).nearness > found.nearness
             labels[(labels >= FIRST_PROP) & (riders | near_wrist)] = UNSURE
-        yield Sight(labels, bodies, label_of, found.nearness, riders, near_wrist, poses)
+        yield Sight(labels, bodies, label_of, found.nearness, riders, near_wrist, poses, ~backdrop.take(found.face))
 
 
 def finger_links(rig: Rig) -> Array:

@@ -23,6 +23,7 @@ BESIDE = (0.022, 0.012, 0.008)
 SAME_PLACE, MARGIN = 0.006, 0.05
 """As shares of that width."""
 AMONG = 0.85
+LEAST_KEPT, LARGE_LINK = 0.75, 0.15
 TELLING_LEVELS = 30
 CLEARLY = (0.25, 0.7)
 """The cover under which the model is cut away, and over which it is added to. A shaded side looks half covered."""
@@ -53,7 +54,7 @@ def cut_out(footage: Footage, survey: Survey, gains: Array, drawn: Array) -> Cut
     hidden = [
         grown(near | movers & near.any(), take.px(MARGIN)) for near, movers in zip(among, survey.movers, strict=True)
     ]
-    colours = [spread(255 * (each[..., :3] / (each[..., 3:] + 1e-3)), each[..., 3] > 250) for each in drawn]
+    colours = [levels(spread(each[..., :3], each[..., 3] > 250)) for each in drawn]
 
     def stacked(opening: int) -> _Stack:
         columns = []
@@ -62,14 +63,22 @@ def cut_out(footage: Footage, survey: Survey, gains: Array, drawn: Array) -> Cut
             bare = sampled(hidden[at].view(np.uint8), there) == 0
             real = levels(sampled(take.frames[at], there, cv2.INTER_CUBIC) / gains[at])
             trust = closeness(shift_px / take.px(SAME_PLACE)) * shown * bare
-            modelled, light = levels(sampled(colours[at], there)), sampled(light_on(drawn[at]), there)
+            modelled, light = sampled(colours[at], there), sampled(light_on(drawn[at], take.camera.size), there)
             columns.append((real, modelled, light, trust))
         return _Stack(*map(np.stack, zip(*columns, strict=True)))
 
-    if not (openings := _openings(gaps)) or not drawn[..., 3].any():
+    cuts = {at: _cut(stacked(at), reliefs[at].gap_px == 0) for at in _openings(gaps) if drawn[at, ..., 3].any()}
+    cuts = {at: cut for at, cut in cuts.items() if _whole(cut[0][..., 3] / 255, reliefs[at])}
+    if not cuts:
         return None
-    cuts = [_cut(stacked(at), reliefs[at].gap_px == 0) for at in openings]
-    return Cutouts(poses[openings, : footage.links], *map(np.stack, zip(*cuts, strict=True)))
+    return Cutouts(poses[list(cuts), : footage.links], *map(np.stack, zip(*cuts.values(), strict=True)))
+
+
+def _whole(alpha: Array, relief: Relief) -> bool:
+    """A cut that has lost much of a large link went wrong."""
+    links = relief.body[relief.gap_px == 0]
+    sizes, kept = np.bincount(links), np.bincount(links, alpha[relief.gap_px == 0])
+    return bool((kept >= LEAST_KEPT * sizes)[sizes > LARGE_LINK * len(links)].all())
 
 
 def _openings(gaps: Array) -> list[int]:

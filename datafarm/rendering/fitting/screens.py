@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 from datafarm.geometry.mesh import Mesh, one_part
 from datafarm.geometry.poses import transform
@@ -27,7 +28,7 @@ def find_screens(take: Take, scene: Mesh, plate: Array, clear: Array) -> list[Me
     hides = grown(shrunk(hid > 0, take.px(THINNEST)), take.px(THINNEST))
     if not hides.any():
         return []
-    segmenter, screens = Segmenter(plate), []
+    segmenter, screens, area = Segmenter(plate), [], 0.0
     while (depth := cv2.distanceTransform(hides.view(np.uint8), cv2.DIST_L2, 3)).max() > take.px(THINNEST):
         y, x = np.unravel_index(depth.argmax(), depth.shape)
         labels = cv2.connectedComponents(hides.view(np.uint8))[1]
@@ -43,7 +44,10 @@ def find_screens(take: Take, scene: Mesh, plate: Array, clear: Array) -> list[Me
         ]
         hides &= ~patch
         if wholes:
-            whole = max(wholes, key=np.count_nonzero)
+            whole = grown(shrunk(max(wholes, key=np.count_nonzero), 1), 1)
+            whole = ndimage.binary_propagation(patch & whole, mask=whole)
+            if not (whole & patch).any() or (area := area + whole.mean()) > MOST_AREA:
+                continue
             screens.append(
                 _flat(take, whole, max(nearness, IN_FRONT * float(np.quantile(hid[whole & (hid > 0)], 0.95))))
             )
