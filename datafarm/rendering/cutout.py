@@ -11,7 +11,7 @@ from datafarm.records import Array
 from datafarm.rendering.backdrops import sampled
 from datafarm.rendering.relief import Lens, Relief
 
-REACH, NEAR, FAR = 0.03, 0.02, 0.4
+REACH, NEAR, FAR = 0.04, 0.02, 0.4
 """As shares of the picture's width: how far past the model's outline a cut-out may go; the shift at which one counts
 for half; and that at which the model, drawn, counts as much."""
 LIGHT_SIDE, DARK = 40, 20

@@ -18,7 +18,7 @@ from datafarm.rendering.relief import Lens, Relief
 OPENINGS, FEWEST_FRAMES, MOST_FRAMES = 3, 4, 24
 ALIKE = 0.006
 """Openings are alike if no link differs by more than this share of the robot's reach."""
-BESIDE = (0.022, 0.012, 0.008)
+BESIDE = (0.04, 0.022, 0.012, 0.008)
 """In each round, how far from the outline the scene's colour is taken, as a share of the picture's width."""
 SAME_PLACE, MARGIN = 0.006, 0.05
 """As shares of that width."""
@@ -98,6 +98,7 @@ def _cut(stack: _Stack, model: Array) -> tuple[Array, Array, Array]:
     for beside in BESIDE:
         cover = _cover(stack, mask, max(round(beside * width), 2))
         solid = (cv2.GaussianBlur(cover, (0, 0), 0.003 * width) > np.where(model, *CLEARLY)) & at_most | surely
+        solid = cv2.medianBlur(solid.view(np.uint8), 2 * round(0.006 * width) + 1) > 0
         # A bright screw looks like a bright table, but is shut in. Nor is anything hand that is not joined to it.
         solid = ~ndimage.binary_propagation(~solid & ~model, mask=~solid)
         mask = ndimage.binary_propagation(solid & shrunk(model, 2), mask=solid)
