@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from benchmarks.frames import Frames, farmed_frames, real_frames
+from datafarm.appearance.mix import Mix
 from datafarm.recording.cameras import camera_key
 from datafarm.rig import Rig
 from datafarm.robots.robot import load_robot
@@ -68,9 +69,10 @@ def main(
     rig = Folder(work).rig()
     key = camera_key(camera, rig.cameras, "camera")
     real, truth = tensors(rig, real_frames(rig, recording, episode), key)
-    for renderer in ("photo", "sim"):
+    for renderer, original_share in (("photo", Mix().original_share), ("sim", 1)):
         with tempfile.TemporaryDirectory() as scratch:
-            pictures, places = tensors(rig, farmed_frames(work, renderer, episodes, 20, Path(scratch), [key]), key)
+            farmed = farmed_frames(work, renderer, episodes, 20, Path(scratch), [key], original_share)
+        pictures, places = tensors(rig, farmed, key)
         middle, held_out = places.mean(dim=0), len(places) // 10
         for seed in range(seeds):
             network = trained(pictures[held_out:], places[held_out:] - middle, steps, seed)

@@ -16,6 +16,11 @@ SUITE = Suite(
         Rule("sabotage_failures", "The judge accepts a sabotaged run", high=0, mend="Make judge.py stricter."),
         Rule("trials", "The expert was tried too few times", low=100),
         Rule("lower_bound", "The expert fails too often", low=0.8, mend=f"Mend expert.py. {CHECK_RIG}"),
-        Rule("coverage", "The layouts cover too little of the workspace", low=0.5, mend="Spread them in scene.py."),
+        Rule(
+            "coverage",
+            "The layouts cover too little of the workspace",
+            low=0.5,
+            mend=f"Spread them in scene.py. {CHECK_RIG}",
+        ),
     ),
 )

@@ -9,7 +9,8 @@ SUITE = Suite(
             "mask_overlap",
             "No box, cylinder, rod, sphere or dish fits the thing in all views",
             low=0.7,
-            mend="Record with it in plain view, or describe it under `things` in a request.yaml.",
+            mend="Record with it in plain view, or describe it under `things` in a request.yaml. Wrong units or a "
+            "wrong robot do this too: `datafarm ground` draws the arm over the video.",
         ),
     ),
 )

@@ -139,10 +139,11 @@ def adapt(
     recipe: Recipe = None,
     agent: AgentOptions | None = None,
     looks: LookOptions | None = None,
+    workers: Annotated[int | None, Parameter(help="Worker processes. By default, one for each core.")] = None,
     as_json: Json = False,
 ) -> None:
     """Ground the rig, certify a recipe on it, and pass a small pilot through every gate."""
-    _perform(datafarm.adapt, request, as_json, recipe=recipe, **_options(rig, agent, looks))
+    _perform(datafarm.adapt, request, as_json, recipe=recipe, workers=workers, **_options(rig, agent, looks))
 
 
 @app.command(sort_key=4)

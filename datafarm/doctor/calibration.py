@@ -15,6 +15,7 @@ from datafarm.rig import Rig
 
 LEAST_AGREEMENT = {True: 0.4, False: 0.2}
 """For a fixed camera and one on the wrist. The grounding gates ask for less, so this warns before they would refuse."""
+ANOTHER_SETUP_DEG = 20
 AGAIN = "Put it back, or ground the workspace on the new recording with `datafarm run --calibration`, and farm again."
 
 
@@ -26,9 +27,10 @@ def check_calibration(chart: Chart, rig: Rig, cameras: Cameras, stills: Mapping[
             "calibration",
             f"fit of {view.key}",
             figures["agreement"] >= LEAST_AGREEMENT[view.fixed],
-            f"{figures['agreement']:.0%} of the model's outline lies on edges of the video.{_known(rig, view)}",
-            "Where the green line is off the arm, farmed pictures are too. Tighten the camera's mount, light the arm "
-            "well, and ground a recording in which every joint turns.",
+            f"{figures['agreement']:.0%} of the model's outline lies on edges of the video."
+            + (_known(rig, view) if stills is None else ""),
+            "Where the green line is off the arm, farmed pictures are too. If the camera has not moved, tighten its "
+            "mount, light the arm well, and ground a recording in which every joint turns.",
             {"outline_agreement": figures["agreement"]},
             _outlined(cameras, view),
         )
@@ -44,11 +46,13 @@ def _check_move(chart: Chart, cameras: Cameras, view: View, figures: dict[str, f
     if arm_moved:
         seen += f" The camera has moved by about {1000 * figures['moved_m']:.0f} mm and turned by "
         seen += f"{figures['turned_deg']:.1f} degrees against the {'robot' if view.fixed else 'wrist'}."
+        seen += " So much suggests another set-up." * (figures["turned_deg"] > ANOTHER_SETUP_DEG)
     elif scene_moved:
         seen += " The camera has been nudged, or it has moved together with the robot."
     else:
         seen += " The camera has not moved."
     picture = _outlined(cameras, view) if still is None else _overlaid(still, view.footage.median)
+    seen += "" if still is None else " The picture shows the rig's view, this recording's, and both at once."
     chart.note("calibration", f"move of {view.key}", not (arm_moved or scene_moved), seen, AGAIN, figures, picture)
 
 
@@ -56,7 +60,7 @@ def _known(rig: Rig, view: View) -> str:
     label = rig.cameras[view.key].labels.get("position")
     if not (label and label.deviation):
         return ""
-    return f" Its position was fitted to about {1000 * np.linalg.norm(label.deviation):.1f} mm."
+    return f" The camera's position was fitted to about {1000 * np.linalg.norm(label.deviation):.1f} mm."
 
 
 def _outlined(cameras: Cameras, view: View) -> Array:

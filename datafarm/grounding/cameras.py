@@ -16,6 +16,7 @@ from datafarm.grounding.fixed_search import search_fixed
 from datafarm.grounding.flow import FLOW_SIDE_PX, Flow, measure_flow
 from datafarm.grounding.footage import Footage, lab, load_footage
 from datafarm.grounding.hints import Lens
+from datafarm.grounding.leader import follower
 from datafarm.grounding.solver import Spread, Term, Values
 from datafarm.grounding.tracks import Tracks, track_term
 from datafarm.grounding.view import ASPECT, View
@@ -108,6 +109,7 @@ def fit_fixed(arms: list[Arm], views: list[View], flows: dict[str, Flow], pool: 
     found = [
         _with_usual_lenses(arm, fit, flows[fit.view.key], each, pool) for fit, each in zip(fits, found, strict=True)
     ]
+    found = [follower(arm, fit, flows[fit.view.key], each, pool) for fit, each in zip(fits, found, strict=True)]
     blocks = {view.block: values[view.block] for view, values in zip(views, found, strict=True)}
     zeros = arm.uncorrected | {ARM: np.mean([values[ARM] for values in found], axis=0)}
     return Cameras(arm, tuple(views), blocks | zeros, {}).refined(0, [], [], [], [4, 2]), clear

@@ -55,8 +55,9 @@ class StillFingers:
 class ColouredFingers:
     """A plain surface stays too. This scores how well a pixel's colour tells whether the silhouette covers it."""
 
-    def __init__(self, arm: Arm, values: Values, view: View, lag_s: float) -> None:
-        frames = arm.spread(view.footage.rows, COLOURED_FRAMES + 1)[1:]
+    def __init__(self, arm: Arm, values: Values, view: View, free: Array, lag_s: float) -> None:
+        """A thing that is held would stand out more than the fingers, so only `free` frames count."""
+        frames = evenly(free[len(free) // (2 * COLOURED_FRAMES) :], COLOURED_FRAMES)
         cells = np.ravel([_cells(view.footage.small(frame, SILHOUETTE_SIDE_PX)) for frame in frames])
         _, self._colours, self._counts = np.unique(cells, return_inverse=True, return_counts=True)
         self._silhouettes = _Silhouettes(arm, values, view, view.footage.rows[frames] - lag_s * arm.fps)

@@ -9,6 +9,7 @@ from datafarm.records import Record, Vector2
 from datafarm.rig import Mount
 
 type Level = Annotated[int, Field(ge=0, le=255)]
+type Extent = Annotated[float, Field(gt=0, le=1)]
 type Side = Annotated[float, Field(ge=0.003, le=0.6)]
 
 
@@ -23,7 +24,7 @@ class ThingHint(Record):
     at: Pointer | None = None
     name: str | None = None
     shape: ShapeKind | None = None
-    size_m: tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None = None
+    size_m: tuple[Extent, Extent, Extent] | None = None
     mass_kg: PositiveFloat | None = None
 
 
@@ -86,7 +87,7 @@ class Hints(Record):
     """Another workspace, whose cameras and joint corrections hold for this recording too."""
     object: ThingHint = ThingHint()
     goal: ThingHint = ThingHint()
-    surface_height_m: float | None = None
+    surface_height_m: float | None = Field(None, ge=-1.5, le=1.5)
     surface_outline: tuple[Vector2, ...] | None = None
     things: tuple[PropHint, ...] = Field((), max_length=12)
 

@@ -87,7 +87,7 @@ class Precision:
         depths = transform(inverse(view.camera(values).mount_from_camera), tools)[:, 2]
         names, turns = arm.robot.description.arm_joints, np.ptp(joints, axis=0)[: len(values[GAINS])]
         still = ", ".join(name for name, turn in zip(names, turns, strict=True) if turn < LITTLE_TURN_RAD)
-        wanted = [f"each of {still} turns by {ASKED_TURN_DEG} degrees"] * bool(still)
+        wanted = [f"{'each of ' * (',' in still)}{still} turns by {ASKED_TURN_DEG} degrees"] * bool(still)
         if np.ptp(depths) < LITTLE_DEPTH * np.median(depths):
             wanted.append("the hand moves towards that camera and away from it")
         return wanted or ["the whole arm is in view, and the hand visits the picture's corners"]

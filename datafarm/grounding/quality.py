@@ -57,6 +57,15 @@ def measure_things(cameras: Cameras, solids: list[Solid], things: Sequence[Thing
     )
 
 
+def measure_views(cameras: Cameras, solids: list[Solid]) -> pd.DataFrame:
+    """For each fixed camera, how many of these solids have a mask in it."""
+    return pd.DataFrame(
+        {"camera": view.key, "things_found": sum(any(b.shot.view.key == view.key for b in s.blobs) for s in solids)}
+        for view in cameras.views
+        if view.fixed
+    )
+
+
 def measure_grip(thing: Thing, hold: Hold, pick: Array, surface_m: float) -> pd.DataFrame:
     size = np.array(thing.shape.size_m)
     row = {

@@ -21,7 +21,7 @@ from datafarm.grounding.holds import Hold, find_pinches, holding
 from datafarm.grounding.lid import Lid, find_lid
 from datafarm.grounding.lid_shape import CASE, OPEN, at_angle
 from datafarm.grounding.naming import name_things
-from datafarm.grounding.quality import measure_grip, measure_surface, measure_things
+from datafarm.grounding.quality import measure_grip, measure_surface, measure_things, measure_views
 from datafarm.grounding.roles import Roles, assign_roles
 from datafarm.grounding.sightings import Sightings
 from datafarm.grounding.solids import SURFACE, Solid
@@ -95,6 +95,8 @@ def ground_scene(
     outline = outlined(things, _height_m(cameras))
     if roles.handled:
         gate("grounding_things", measure_things(cameras, roles.handled, things)).require()
+    if len(roles.handled) > 1 and not pointed:
+        gate("grounding_views", measure_views(cameras, roles.handled)).require()
     for thing in (thing for thing in things if thing.role == "object" and holds):
         pick = work_area(cameras, holds).pick
         gate("grounding_grip", measure_grip(thing, holds[0], pick, _height_m(cameras))).require()

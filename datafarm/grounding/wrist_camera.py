@@ -69,7 +69,10 @@ class WristFit:
         slide, found = SurfaceSlide(arm, values, view, followed, self.height_m, _rough_lag_s(arm, view, followed)), []
         orbits = self._orbits(slide)
         rough, common = (track_term(arm, view, followed, self.height_m, noise) for noise in (1.5, 0.5))
-        for fingers in (StillFingers(arm, values, view, self.free), ColouredFingers(arm, values, view, slide.lag_s)):
+        for fingers in (
+            StillFingers(arm, values, view, self.free),
+            ColouredFingers(arm, values, view, self.free, slide.lag_s),
+        ):
             starts = [self._block(values, orbit, slide.lag_s) for orbit in self._search(slide, fingers, orbits)]
             for start, aspect in product(starts, aspects):
                 fit = values | {view.block: np.where(np.arange(len(start)) == ASPECT, aspect, start)}

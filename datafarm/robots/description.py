@@ -130,4 +130,6 @@ class Description(Record):
                 raise ValueError(f"units.{name} needs {count} scales that are not 0, and {count} offsets")
         if not {*self.quarter_turn_joints, *self.aliases.values()} <= set(self.arm_joints):
             raise ValueError("quarter_turn_joints and aliases must be among arm_joints")
+        if np.abs([self.tool.position, *self.gripper.fingertips.values()]).max() > self.reach_m:
+            raise ValueError("the tool and the fingertips must lie within reach_m of their links. Give them in metres")
         return self

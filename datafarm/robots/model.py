@@ -52,6 +52,14 @@ def _check(description: Description, spec: mujoco.MjSpec) -> None:
         )
     if unbounded := [name for name in joints[: len(description.arm_joints) + 1] if not any(spec.joint(name).range)]:
         raise InputError(f"The model of {description.name} gives no range for {', '.join(unbounded)}. Add one.")
+    joint = spec.joint(gripper.joint)
+    in_degrees = spec.compiler.degree and joint.type == mujoco.mjtJoint.mjJNT_HINGE
+    low, high = np.radians(joint.range) if in_degrees else joint.range
+    if max(abs(end - (low + high) / 2) for end in (gripper.open, gripper.closed)) > high - low:
+        raise InputError(
+            f"In {description.name}, gripper.open and gripper.closed lie far outside the range of {gripper.joint}, "
+            f"{low:.3g} to {high:.3g}. Give them in the model's radians or metres."
+        )
 
 
 def _require(description: Description, kind: str, names: list[str], present: list[mujoco.MjsBody]) -> None:

@@ -28,7 +28,9 @@ def drafting(workspace: Workspace, source: Source) -> Iterator[Folder]:
         yield draft
     except (GateRefusal, InputError) as refusal:
         if evidence := _keep_evidence(draft):
-            raise type(refusal)(f"{refusal}\nThe workspace is unchanged. The evidence is in {evidence}") from refusal
+            first = "Look at rig/guesses.png first. " * (evidence / "rig/guesses.png").exists()
+            message = f"{refusal}\nThe workspace is unchanged. {first}The evidence is in {evidence}"
+            raise type(refusal)(message) from refusal
         raise
 
 

@@ -57,7 +57,7 @@ def clean_plate(
     for index, picture in enumerate(lit):
         trusted = (clear[index] > 0) & ~stood & alike(picture, rough)
         lit[index] = levels(matched(picture, rough, trusted, take.px(0.0125)))
-    plate = _stilled(consensus(lit, weights, 0.55), lit, (clear == 1) & ~level, take.px(0.006))
+    plate, stilled = _stilled(consensus(lit, weights, 0.55), lit, clear * ~level, take.px(0.006))
 
     seen = (clear > 0) & ((own_shadows > LASTING_SHADOW) | still)
     count, well_seen = seen.sum(axis=0), (seen & (clear == 1) & (shadows > PLAIN_LIGHT)).sum(axis=0)
@@ -68,7 +68,7 @@ def clean_plate(
     absent = sum(usable & (unlike(picture, around) < mark / 3) for usable, picture in zip(seen, lit, strict=True))
     cables = (mark > SPECK) & (count < len(seen) / 2) & ((absent > count / 3) | (well_seen < FEW_FRAMES))
     stained = stood & (well_seen < FEW_FRAMES) & (grown(level, take.px(0.01)) | (count < FEW_FRAMES))
-    hole = grown((count == 0) | stained | ((specks | cables) & ~still), 1)
+    hole = grown((count == 0) | stained | ((specks | cables) & ~still & ~stilled), 1)
     free = ~grown(still, take.px(0.008)) & ~hole
     for region in (level, ~level):  # so that the surface's edge runs on through a hole
         if (free & region).any():
@@ -78,14 +78,19 @@ def clean_plate(
     return levels(np.where((still & (count == 0))[..., None], spread(plate, still & (count > 0)), plate))
 
 
-def _stilled(plate: Array, lit: Array, usable: Array, speck_px: int) -> Array:
-    """What keeps moving in one place, as a leader arm does, has no consensus. It is taken whole from one frame."""
-    other = usable & np.stack([unlike(picture, plate) > SPECK for picture in lit])
-    restless = (other.sum(axis=0) > RESTLESS * usable.sum(axis=0)) & (usable.mean(axis=0) > 0.5)
-    region = grown(shrunk(restless, speck_px), 4 * speck_px)
-    frame = (other + 2 * ~usable)[:, region].sum(axis=1).argmin()
-    whole = ndimage.binary_propagation(region, mask=region | grown(other[frame], speck_px)) & usable[frame]
-    return np.asarray(plate + cv2.GaussianBlur(whole.astype(np.float32), (0, 0), 1)[..., None] * (lit[frame] - plate))
+def _stilled(plate: Array, lit: Array, clear: Array, speck_px: int) -> tuple[Array, Array]:
+    """What keeps moving in one place, as a leader arm does, has no consensus. It is taken whole from one frame.
+
+    Also returns where that is.
+    """
+    other = (clear > 0) & np.stack([unlike(picture, plate) > SPECK for picture in lit])
+    well, shown = (clear == 1).sum(axis=0), (clear > 0).sum(axis=0)
+    sure = shrunk((well > len(lit) / 4) & ((other & (clear == 1)).sum(axis=0) > RESTLESS * well), speck_px)
+    restless = grown(other.sum(axis=0) > RESTLESS / 2 * shown, speck_px)
+    region = grown(ndimage.binary_propagation(sure, mask=restless), speck_px)
+    frame = (other + 4 * (1 - clear))[:, region].sum(axis=1, dtype=float).argmin()
+    whole = ndimage.binary_propagation(region, mask=region | grown(other[frame], speck_px)) & (clear[frame] > 0)
+    return plate + cv2.GaussianBlur(whole.astype(np.float32), (0, 0), 1)[..., None] * (lit[frame] - plate), whole
 
 
 def _surroundings(picture: Array, radius_px: int) -> Array:
