@@ -3,7 +3,9 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
 
@@ -23,13 +25,13 @@ from tests.demo import RECORDING
 
 TRUTH = Path(benchmarks.studio.__file__).with_name("demo-truth.json")
 FRONT = "observation.images.front"
+COPY_PX = 115
 
 
-def front_camera(change, gate, **hints):
+def front_camera(change, gate, clip=None, **hints):
     recording = read_recording(str(RECORDING))
-    recording = replace(
-        recording, state=change(recording.state), action=change(recording.action), clips={FRONT: recording.clips[FRONT]}
-    )
+    clips = {FRONT: clip or recording.clips[FRONT]}
+    recording = replace(recording, state=change(recording.state), action=change(recording.action), clips=clips)
     arms = readings(load_robot("so101"), recording, "degrees")
     holds = find_holds(arms[0].robot, arms[0].link_poses(arms[0].uncorrected, np.arange(len(recording.state))))
     with ThreadPoolExecutor(2) as pool:
@@ -62,3 +64,16 @@ def test_the_joints_of_another_run_are_refused(gate):
     """The same carry the other way, which passes through every pose that the video shows."""
     with pytest.raises(GateRefusal, match="same episode"):
         front_camera(lambda values: values[::-1], gate)
+
+
+@pytest.mark.parametrize("copy_lag", [-3, 3])
+def test_of_two_arms_that_make_the_same_moves_the_later_is_the_robot(gate, copy_lag):
+    clip = read_recording(str(RECORDING)).clips[FRONT]
+    frames = np.stack([cv2.resize(frame, (320, 240), interpolation=cv2.INTER_AREA) for frame in clip.frames()])
+    copies = np.roll(frames[np.clip(np.arange(len(frames)) - copy_lag, 0, len(frames) - 1)], -COPY_PX, axis=2)
+    both = np.concatenate([copies[:, :, : 230 - COPY_PX], frames[:, :, 230 - COPY_PX :]], axis=2)
+    clip = SimpleNamespace(frames=lambda: iter(both), fps=clip.fps, length=clip.length)
+    cameras = front_camera(lambda values: values, gate, clip)
+    camera = cameras.views[0].camera(cameras.values)
+    base_x = camera.project(transform(inverse(camera.mount_from_camera), np.zeros(3)))[0]
+    assert (base_x < 230 - COPY_PX) == (copy_lag > 0)

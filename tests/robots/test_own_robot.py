@@ -91,6 +91,8 @@ def test_a_recording_cannot_name_a_file(written):
         ("[1, 1, 1, 1, 1, 1]", "[1, 1, 1]", "needs 6 scales"),
         ("y_axis: [0, 1, 0]", "y_axis: [0, 0, 1]", "right angles"),
         ("reach_m: 0.47", "reach_m: 470", "reach_m"),
+        ("open: 0.03", "open: 30", "far outside the range"),
+        ("0.018]", "18]", "in metres"),
         ("wrist_link: palm", "wrist_link: [palm", "not valid YAML"),
         (' range="-2.6 2.6"', "", "no range for Pan"),
         ("</worldbody>", "", "MuJoCo cannot read"),

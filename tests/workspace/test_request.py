@@ -146,6 +146,8 @@ def test_an_edited_recipe_stays_until_its_origin_changes(workspace, tmp_path):
         ("calibration: a/b\nepisodes: 0", "episodes is wrong"),
         ("calibration: a/b\nepisodes: yes", "episodes is wrong"),
         ("calibration: a/b\nobject: {size_m: [1, 1, -1]}", "object.size_m.2 is wrong"),
+        ("calibration: a/b\nobject.size_m: [30, 30, 30]", "object.size_m.0 is wrong"),
+        ("calibration: a/b\nsurface_height_m: 20", "surface_height_m is wrong"),
         ("calibration: a/b\nsurface_height_m: .nan", "surface_height_m is wrong"),
         ("episodes: 3", "No recording is named"),
         ("calibration: a/b\nepisodes: 3\nepisodes: 4", "episodes is given twice.*line 3"),
