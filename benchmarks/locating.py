@@ -64,7 +64,7 @@ def trained(pictures: Tensor, places: Tensor, steps: int, seed: int) -> Locator:
 
 
 def main(
-    work: Path, recording: str, episode: int, camera: str, *, episodes: int = 150, steps: int = 4000, seeds: int = 3
+    work: Path, recording: str, episode: int, camera: str, *, episodes: int = 150, steps: int = 2500, seeds: int = 3
 ) -> None:
     rig = Folder(work).rig()
     key = camera_key(camera, rig.cameras, "camera")

@@ -76,7 +76,10 @@ def inspection(job: Job, rollout: Rollout, appearance: Appearance) -> Inspection
     folder, named = job.folder.rig_folder, job.contract.reference_frames
     frames = {key: [folder / name for name in names] for key, names in named.items() if job.renderer != "sim"}
     tops = {key: top.share for key, top in load_tabletops(folder).items()} if appearance.cover and frames else {}
-    return Inspection(job.rig, rollout, appearance, Recorded(frames, load_caster(folder), tops, load_screens(folder)))
+    misfits = photo_of(job).misfits if frames else {}
+    return Inspection(
+        job.rig, rollout, appearance, Recorded(frames, load_caster(folder), tops, load_screens(folder), misfits)
+    )
 
 
 def videos_in(job: Job, folder: Path) -> dict[str, Path]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from datafarm.geometry.camera import Camera
 from datafarm.geometry.mesh import Mesh
+from datafarm.geometry.poses import inverse, transform
 from datafarm.records import Array
 from datafarm.rendering.backdrops import sampled
 from datafarm.rendering.relief import Lens, Relief
@@ -42,6 +43,22 @@ def light_on(layer: Array, size: tuple[int, ...]) -> Array:
     small = cv2.GaussianBlur(small.astype(np.float32), (0, 0), 1)
     light: Array = DARK + small[..., :3].mean(axis=2) * 255 / (small[..., 3] + 1e-3)
     return cv2.resize(light, size)
+
+
+def misfits(cutouts: Cutouts, mesh: Mesh, camera: Camera) -> tuple[Array, Array]:
+    """Points (n, 3) on links (n,) at which the real hand has a gap that the model lacks, or the reverse."""
+    lens, found = Lens(camera.resized(MAP_SIDE, round(MAP_SIDE * camera.size[1] / camera.size[0]))), []
+    for poses, picture, known in zip(cutouts.poses, cutouts.pictures, cutouts.known, strict=True):
+        relief, (real, sure) = (
+            Relief.of(mesh, poses, lens),
+            (cv2.resize(each, lens.camera.size) > 127 for each in (picture[..., 3], known)),
+        )
+        apart = (sure & (real != (relief.gap_px == 0))).view(np.uint8)
+        apart = cv2.morphologyEx(apart, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)) > 0
+        links = relief.body[apart]
+        found.append((transform(inverse(poses)[links], lens.rays[apart] / relief.nearness[apart, None]), links))
+    points, links = map(np.concatenate, zip(*found, strict=True))
+    return points, links
 
 
 class Hand:

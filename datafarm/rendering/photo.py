@@ -1,7 +1,7 @@
 """The `photo` renderer: the recording's pixels, put back on the simulated geometry."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +9,14 @@ import numpy as np
 from datafarm.appearance.record import ORIGINAL, Appearance
 from datafarm.records import Array
 from datafarm.rendering.backdrops import Panorama, turned_plate
+from datafarm.rendering.cutout import misfits
 from datafarm.rendering.dressing import Dresser
 from datafarm.rendering.easel import Shot
 from datafarm.rendering.looks import Looks
 from datafarm.rendering.skin import Skin, joined, prop_mesh
 from datafarm.rendering.stage import film
 from datafarm.rig import Rig
+from datafarm.robots.robot import load_robot
 from datafarm.simulation.rollout import Prop, Rollout
 
 
@@ -23,6 +25,13 @@ class PhotoRenderer:
         """`pictures` is the folder of the user's own covers."""
         self.rig, self.looks = Rig.load(rig_folder), Looks.load(rig_folder)
         self._dressed = lru_cache(maxsize=1)(Dresser(self.rig, self.looks, rig_folder, pictures).dressed)
+
+    @cached_property
+    def misfits(self) -> dict[str, tuple[Array, Array]]:
+        """By wrist camera, where the recording shows the hand to differ from its model."""
+        hand = np.flatnonzero(load_robot(self.rig.robot).hand)
+        meshes = {key: skin.mesh.select(np.isin(skin.mesh.face_body, hand)) for key, skin in self.looks.skins.items()}
+        return {key: misfits(each, meshes[key], self.rig.cameras[key]) for key, each in self.looks.cutouts.items()}
 
     def frames(self, rollout: Rollout, appearance: Appearance = ORIGINAL) -> Iterator[dict[str, Array]]:
         return photograph(self.rig, self._dressed(appearance, rollout.seed), rollout, self.rig.varied(rollout.seed))

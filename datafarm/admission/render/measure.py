@@ -58,7 +58,8 @@ class Inspection:
         return pd.DataFrame(rows).assign(props_unseen=len(wholes(self._rollout)) - len(seen))
 
     def sights(self, key: str) -> Iterable[Sight]:
-        return sights(self._rig, self._camera(key), self._rollout, self._recorded.arm, self._recorded.screens.get(key))
+        arm, screens, misfits = self._recorded.arm, self._recorded.screens.get(key), self._recorded.misfits.get(key)
+        return sights(self._rig, self._camera(key), self._rollout, arm, screens, misfits)
 
     def watch(self, key: str, file: Path) -> Watched:
         rig, rollout, camera, frames = self._rig, self._rollout, self._camera(key), len(self._rollout.state)

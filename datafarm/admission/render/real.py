@@ -37,6 +37,8 @@ class Recorded:
     """By camera, the pixels on which a cover may lie."""
     screens: Mapping[str, Mesh] = field(default_factory=dict)
     """By camera, what was seen to hide the arm from it."""
+    misfits: Mapping[str, tuple[Array, Array]] = field(default_factory=dict)
+    """By wrist camera, points and their links, at which the real hand's outline is not the model's."""
 
 
 class Real:

@@ -10,7 +10,7 @@ from datafarm.admission.render.tones import grown
 from datafarm.geometry.camera import Camera
 from datafarm.geometry.mesh import Mesh, join, one_part, shape_mesh
 from datafarm.geometry.poses import inverse
-from datafarm.geometry.raster import rasterize
+from datafarm.geometry.raster import project, rasterize
 from datafarm.records import Array
 from datafarm.rig import Rig
 from datafarm.robots.robot import Robot, load_robot
@@ -46,9 +46,17 @@ class Sight:
 
 
 def sights(
-    rig: Rig, camera: Camera, rollout: Rollout, arm: Mesh | None = None, screens: Mesh | None = None
+    rig: Rig,
+    camera: Camera,
+    rollout: Rollout,
+    arm: Mesh | None = None,
+    screens: Mesh | None = None,
+    misfits: tuple[Array, Array] | None = None,
 ) -> Iterator[Sight]:
-    """`arm` is the moving links as the recording shows them, with what rides on the wrist. `screens` hide them."""
+    """`arm` is the moving links as the recording shows them, with what rides on the wrist. `screens` hide them.
+
+    `misfits` are points on links at which the real hand is not the model's shape.
+    """
     robot = load_robot(rig.robot)
     others = [thing for thing in rig.things if thing.role == "other"]
     shapes = [prop.shape for prop in rollout.props] + [thing.shape for thing in others]
@@ -72,6 +80,11 @@ def sights(
             riders = grown(rasterize(carried, poses, camera).nearness > 1.01 * found.nearness, RIDER_MARGIN_PX)
             near_wrist = rasterize(zone, poses, camera).nearness > found.nearness
             labels[(labels >= FIRST_PROP) & (riders | near_wrist)] = UNSURE
+        elif misfits:
+            spots = project(*misfits, poses, camera).round().astype(int)
+            x, y = spots[((spots[:, :2] >= 0) & (spots[:, :2] < camera.size)).all(axis=1), :2].T
+            riders[y, x] = True
+            riders = grown(riders, 1)
         yield Sight(labels, bodies, label_of, found.nearness, riders, near_wrist, poses, ~backdrop.take(found.face))
 
 
