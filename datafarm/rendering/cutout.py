@@ -12,28 +12,28 @@ from datafarm.records import Array
 from datafarm.rendering.backdrops import sampled
 from datafarm.rendering.relief import Lens, Relief
 
-REACH, NEAR, FAR = 0.04, 0.02, 0.4
-"""As shares of the picture's width: how far past the model's outline a cut-out may go; the shift at which one counts
-for half; and that at which the model, drawn, counts as much."""
+REACH, FAR = 0.04, 0.4
+"""As shares of the picture's width: how far past the model's outline the cut-out may go, and the shift at which the
+model, drawn, counts as much."""
 LIGHT_SIDE, DARK = 40, 20
 """Light is compared at this many cells across, and with these levels added, since ratios of dark pixels are noise."""
 MAP_SIDE = 320
 """Where the links carry each pixel is worked out at this width."""
-UNMOVED, UNSEEN = 1e-4, 0.005
+UNMOVED = 1e-4
 
 
 @dataclass(frozen=True)
-class Cutouts:
-    """At a few openings of the fingers."""
+class Cutout:
+    """At one opening. Fading from one to another would move the fingers otherwise than the state does."""
 
     poses: Array
-    """`camera_from_link`, (openings, links, 4, 4)."""
-    pictures: Array
-    """(openings, height, width, 4): RGBA, with the colours continued past the outline."""
-    lights: Array
-    """(openings, height, width): the `light_on` the model, as it would be drawn in each picture's place."""
+    """`camera_from_link`."""
+    picture: Array
+    """RGBA, with the colours continued past the outline."""
+    light: Array
+    """The `light_on` the model, as it would be drawn in the picture's place."""
     known: Array
-    """(openings, height, width): how well the recording shows each pixel, from 0 to 255."""
+    """How well the recording shows each pixel, from 0 to 255."""
 
 
 def light_on(layer: Array, size: tuple[int, ...]) -> Array:
@@ -45,34 +45,32 @@ def light_on(layer: Array, size: tuple[int, ...]) -> Array:
     return cv2.resize(light, size)
 
 
-def misfits(cutouts: Cutouts, mesh: Mesh, camera: Camera) -> tuple[Array, Array]:
+def misfits(cutout: Cutout, mesh: Mesh, camera: Camera) -> tuple[Array, Array]:
     """Points (n, 3) on links (n,) at which the real hand has a gap that the model lacks, or the reverse."""
-    lens, found = Lens(camera.resized(MAP_SIDE, round(MAP_SIDE * camera.size[1] / camera.size[0]))), []
-    for poses, picture, known in zip(cutouts.poses, cutouts.pictures, cutouts.known, strict=True):
-        relief, (real, sure) = (
-            Relief.of(mesh, poses, lens),
-            (cv2.resize(each, lens.camera.size) > 127 for each in (picture[..., 3], known)),
-        )
-        apart = (sure & (real != (relief.gap_px == 0))).view(np.uint8)
-        apart = cv2.morphologyEx(apart, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)) > 0
-        links = relief.body[apart]
-        found.append((transform(inverse(poses)[links], lens.rays[apart] / relief.nearness[apart, None]), links))
-    points, links = map(np.concatenate, zip(*found, strict=True))
-    return points, links
+    lens = _map_lens(camera)
+    real, sure = (cv2.resize(each, lens.camera.size) > 127 for each in (cutout.picture[..., 3], cutout.known))
+    relief = Relief.of(mesh, cutout.poses, lens)
+    apart = (sure & (real != (relief.gap_px == 0))).view(np.uint8)
+    apart = cv2.morphologyEx(apart, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)) > 0
+    links = relief.body[apart]
+    return transform(inverse(cutout.poses)[links], lens.rays[apart] / relief.nearness[apart, None]), links
+
+
+def _map_lens(camera: Camera) -> Lens:
+    scale = min(MAP_SIDE / camera.size[0], 1)
+    return Lens(camera.resized(*(round(scale * side) for side in camera.size)))
 
 
 class Hand:
-    """Carries the cut-outs along with the model's links, and into the light that falls on them."""
+    """Carries the cut-out along with the model's links, and into the light that falls on them."""
 
-    def __init__(self, cutouts: Cutouts, mesh: Mesh, camera: Camera) -> None:
-        height, width = cutouts.known.shape[1:]
-        scale = min(MAP_SIDE / width, 1)
-        self._lens, self._size = Lens(camera.resized(round(scale * width), round(scale * height))), (width, height)
+    def __init__(self, cutout: Cutout, mesh: Mesh, camera: Camera) -> None:
+        self._lens, self._size = _map_lens(camera), cutout.known.shape[::-1]
         self._mesh, self._links = mesh, np.unique(mesh.body)
-        self._reliefs = [Relief.of(mesh, poses, self._lens) for poses in cutouts.poses]
-        self._known = [cv2.resize(known / np.float32(255), self._lens.camera.size) for known in cutouts.known]
-        alphas = cutouts.pictures[..., 3:].astype(np.float32)
-        self._unlit = np.concatenate([cutouts.pictures[..., :3] * alphas / 255 / cutouts.lights[..., None], alphas], -1)
+        self._as_cut = Relief.of(mesh, cutout.poses, self._lens)
+        self._known = cv2.resize(cutout.known / np.float32(255), self._lens.camera.size)
+        alpha = cutout.picture[..., 3:].astype(np.float32)
+        self._unlit = np.dstack([cutout.picture[..., :3] * alpha / 255 / cutout.light[..., None], alpha])
         self._relief: Relief | None = None
 
     def pose(self, camera_from_link: Array) -> bool:
@@ -80,16 +78,11 @@ class Hand:
         if self._relief and np.abs(self._relief.poses - camera_from_link)[self._links].max() < UNMOVED:
             return False
         self._relief, width = Relief.of(self._mesh, camera_from_link, self._lens), self._lens.camera.size[0]
-        theres, shifts, shown = map(np.stack, zip(*map(self._relief.found_in, self._reliefs), strict=True))
-        shown *= np.stack([sampled(known, there) for known, there in zip(self._known, theres, strict=True)])
-        share = (shown * closeness(shifts / width / FAR)).max(axis=0) * (self._relief.gap_px < REACH * width)
-        votes = np.square(np.square(np.square(shown))) / (1 + np.square(shifts / width / NEAR))
-        self._cut: Array = np.zeros_like(self._unlit[0])
-        for picture, there, vote in zip(self._unlit, theres, votes * share / (votes.sum(axis=0) + 1e-20), strict=True):
-            if vote.max() > UNSEEN:
-                way = cv2.resize((there - self._lens.pixels) * (self._size[0] / width), self._size)
-                how = cv2.INTER_CUBIC | cv2.WARP_RELATIVE_MAP
-                cv2.accumulateProduct(sampled(picture, way, how), _fourfold(cv2.resize(vote, self._size)), self._cut)
+        there, shift_px, share = self._relief.found_in(self._as_cut)
+        share *= sampled(self._known, there) * closeness(shift_px / width / FAR) * (self._relief.gap_px < REACH * width)
+        way = cv2.resize((there - self._lens.pixels) * (self._size[0] / width), self._size)
+        carried = sampled(self._unlit, way, cv2.INTER_CUBIC | cv2.WARP_RELATIVE_MAP)
+        self._cut = carried * _fourfold(cv2.resize(share, self._size))
         self._modelled = cv2.convertScaleAbs(1 - share, alpha=255)
         return True
 

@@ -11,7 +11,7 @@ from datafarm.geometry.poses import inverse, transform
 from datafarm.geometry.raster import Raster, rasterize
 from datafarm.records import Array
 from datafarm.rendering.backdrops import Panorama, grid, stretched
-from datafarm.rendering.cutout import Cutouts, Hand
+from datafarm.rendering.cutout import Cutout, Hand
 from datafarm.rendering.ground import PLANE_CELLS, Ground
 from datafarm.rendering.looks import Settings
 from datafarm.rendering.relief import Lens, Relief
@@ -39,7 +39,7 @@ class Shot:
     """With the props, as the bodies that follow the robot's links."""
     backdrop: Panorama | Array
     """A plate shows the `STILL` body itself."""
-    cutouts: Cutouts | None = None
+    cutout: Cutout | None = None
     screens: Mesh | None = None
     """Those of the skin, on which the surface's shadows do not fall."""
 
@@ -66,12 +66,12 @@ class Easel:
         eye = inverse(self.camera.mount_from_camera)[None]
         self.screened = rasterize(shot.screens, eye, self.camera).mask if shot.screens else None
         self.skin, self.hand = shot.skin, None
-        if shot.cutouts:
+        if shot.cutout:
             hand = np.flatnonzero(self.robot.hand).tolist()
             self.skin = shot.skin.of_bodies({body: body for body in range(len(self.finishes)) if body not in hand})
             self.hand_skin = shot.skin.of_bodies({body: body for body in hand})
             self.hand_records = face_records(self.hand_skin)
-            self.hand = Hand(shot.cutouts, self.hand_skin.mesh, self.camera)
+            self.hand = Hand(shot.cutout, self.hand_skin.mesh, self.camera)
         self.records = face_records(self.skin)
 
     def aim(self, link_poses: Array) -> None:

@@ -13,7 +13,7 @@ from datafarm.errors import InputError
 from datafarm.geometry.mesh import Mesh
 from datafarm.records import Array, Record, Vector3
 from datafarm.rendering.backdrops import Dome
-from datafarm.rendering.cutout import Cutouts
+from datafarm.rendering.cutout import Cutout
 from datafarm.rendering.light import Finish, Light
 from datafarm.rendering.skin import Skin
 from datafarm.simulation.rollout import Prop
@@ -62,7 +62,7 @@ class Looks:
     """A fixed camera's plate, or a wrist camera's panorama."""
     references: dict[str, Array]
     """Real frames of each camera, at the `REFERENCE_TIMES`."""
-    cutouts: dict[str, Cutouts] = field(default_factory=dict)
+    cutouts: dict[str, Cutout] = field(default_factory=dict)
     """Of the hand, in the wrist cameras that have any."""
     screens: dict[str, Mesh] = field(default_factory=dict)
     """What hides the arm from a fixed camera, for the render gate. The camera's skin holds it too."""
@@ -79,8 +79,8 @@ class Looks:
             Image.fromarray(self.backdrops[key]).save(folder / f"{key}.backdrop.png", compress_level=1)
             for frame, name in zip(self.references[key], reference_files(key), strict=True):
                 Image.fromarray(frame).save(rig_folder / name, compress_level=1)
-        for key, cutouts in self.cutouts.items():
-            np.savez_compressed(folder / f"{key}.hand.npz", **asdict(cutouts))
+        for key, cutout in self.cutouts.items():
+            np.savez_compressed(folder / f"{key}.hand.npz", **asdict(cutout))
         for key, mesh in self.screens.items():
             np.savez_compressed(folder / f"{key}{SCREENS_ENDING}", **_arrays(mesh))  # type: ignore[arg-type]
         # This file comes last and whole, because it marks the rest as complete.
@@ -98,7 +98,7 @@ class Looks:
                     skins[key] = Skin(_mesh(stored), *(stored[name] for name in SKIN_ARRAYS))
                 if (folder / f"{key}.hand.npz").exists():
                     with np.load(folder / f"{key}.hand.npz") as stored:
-                        cutouts[key] = Cutouts(*(stored[each.name] for each in fields(Cutouts)))
+                        cutouts[key] = Cutout(*(stored[each.name] for each in fields(Cutout)))
             caster, screens = load_caster(rig_folder), load_screens(rig_folder)
             backdrops = {key: _picture(folder / f"{key}.backdrop.png") for key in skins}
             references = {

@@ -11,7 +11,7 @@ from datafarm.grounding.sightings import Sightings
 from datafarm.recording.episode import Recording
 from datafarm.records import Array
 from datafarm.rendering.backdrops import Panorama
-from datafarm.rendering.cutout import Cutouts
+from datafarm.rendering.cutout import Cutout
 from datafarm.rendering.easel import Easel, Shot
 from datafarm.rendering.fitting.contact import fit_contact
 from datafarm.rendering.fitting.footage import Footage
@@ -104,7 +104,7 @@ def _cutouts(
     backdrops: Mapping[str, Backdrop],
     arms: Mapping[str, Skin],
     settings: Settings,
-) -> dict[str, Cutouts]:
+) -> dict[str, Cutout]:
     found, links = {}, {link: link for link in np.flatnonzero(footage.robot.hand).tolist()}
     for key, take in footage.takes.items():
         if not take.camera.fixed:
@@ -113,8 +113,8 @@ def _cutouts(
             for poses in take.poses:
                 easel.aim(poses)
                 drawn.append(easel.layer(poses, {})[0])
-            if cutouts := cut_out(footage, surveys[key], backdrops[key].gains, np.stack(drawn)):
-                found[key] = cutouts
+            if cutout := cut_out(footage, surveys[key], backdrops[key].gains, np.stack(drawn)):
+                found[key] = cutout
     return found
 
 

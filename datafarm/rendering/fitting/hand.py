@@ -9,13 +9,13 @@ from scipy import ndimage
 from datafarm.geometry.poses import inverse
 from datafarm.records import Array
 from datafarm.rendering.backdrops import sampled
-from datafarm.rendering.cutout import REACH, Cutouts, closeness, light_on
+from datafarm.rendering.cutout import REACH, Cutout, closeness, light_on
 from datafarm.rendering.fitting.footage import Footage
 from datafarm.rendering.fitting.pictures import consensus, grown, levels, shrunk, spread
 from datafarm.rendering.fitting.survey import Survey
 from datafarm.rendering.relief import Lens, Relief
 
-OPENINGS, FEWEST_FRAMES, MOST_FRAMES = 3, 4, 24
+FEWEST_FRAMES, MOST_FRAMES = 4, 24
 ALIKE = 0.006
 """Openings are alike if no link differs by more than this share of the robot's reach."""
 BESIDE = (0.04, 0.022, 0.012, 0.008)
@@ -23,7 +23,8 @@ BESIDE = (0.04, 0.022, 0.012, 0.008)
 SAME_PLACE, MARGIN = 0.006, 0.05
 """As shares of that width."""
 AMONG = 0.85
-LEAST_KEPT, LARGE_LINK = 0.75, 0.15
+LEAST_OVERLAP = 0.85
+"""Of the cut and the model. A hand that is further from its model would not hold things where the model does."""
 TELLING_LEVELS = 30
 CLEARLY = (0.25, 0.7)
 """The cover under which the model is cut away, and over which it is added to. A shaded side looks half covered."""
@@ -42,53 +43,32 @@ class _Stack:
     trust: Array
 
 
-def cut_out(footage: Footage, survey: Survey, gains: Array, drawn: Array) -> Cutouts | None:
-    """`drawn` is the model's hand in each frame, as RGBA. None if the fingers never rest at an opening."""
+def cut_out(footage: Footage, survey: Survey, gains: Array, drawn: Array) -> Cutout | None:
+    """`drawn` is the model's hand in each frame, as RGBA. None if the fingers never rest in view, or the cut is poor."""
     take, mesh = survey.take, survey.mesh.select(footage.robot.hand[survey.mesh.face_body])
-    lens, poses = Lens(take.camera), inverse(take.base_from_camera)[:, None] @ take.poses
-    reliefs = [Relief.of(mesh, each[: footage.links], lens) for each in poses]
+    lens, poses = Lens(take.camera), inverse(take.base_from_camera)[:, None] @ take.poses[:, : footage.links]
     places = poses[:, np.unique(mesh.body), :3] @ [*np.full(3, 0.03 * footage.reach_m), 1]
-    gaps = np.linalg.norm(places[:, None] - places, axis=-1).max(axis=2) / footage.reach_m
-    # A prop among the fingers hides them and shades them, and is not quite where the rig has it.
-    among = [take.raster(footage.props, at).nearness > AMONG * reliefs[at].nearness for at in range(len(take))]
-    hidden = [
-        grown(near | movers & near.any(), take.px(MARGIN)) for near, movers in zip(among, survey.movers, strict=True)
-    ]
-    colours = [levels(spread(each[..., :3], each[..., 3] > 250)) for each in drawn]
-
-    def stacked(opening: int) -> _Stack:
-        columns = []
-        for at in np.argsort(gaps[opening], kind="stable")[:MOST_FRAMES]:
-            there, shift_px, shown = reliefs[opening].found_in(reliefs[at])
-            bare = sampled(hidden[at].view(np.uint8), there) == 0
-            real = levels(sampled(take.frames[at], there, cv2.INTER_CUBIC) / gains[at])
-            trust = closeness(shift_px / take.px(SAME_PLACE)) * shown * bare
-            modelled, light = sampled(colours[at], there), sampled(light_on(drawn[at], take.camera.size), there)
-            columns.append((real, modelled, light, trust))
-        return _Stack(*map(np.stack, zip(*columns, strict=True)))
-
-    cuts = {at: _cut(stacked(at), reliefs[at].gap_px == 0) for at in _openings(gaps) if drawn[at, ..., 3].any()}
-    cuts = {at: cut for at, cut in cuts.items() if _whole(cut[0][..., 3] / 255, reliefs[at])}
-    if not cuts:
+    apart = np.linalg.norm(places[:, None] - places, axis=-1).max(axis=2) / footage.reach_m
+    rests = ((apart < ALIKE).sum(axis=1) >= FEWEST_FRAMES) & drawn[..., 3].any(axis=(1, 2))
+    if not rests.any():
         return None
-    return Cutouts(poses[list(cuts), : footage.links], *map(np.stack, zip(*cuts.values(), strict=True)))
-
-
-def _whole(alpha: Array, relief: Relief) -> bool:
-    """A cut that has lost much of a large link went wrong."""
-    links = relief.body[relief.gap_px == 0]
-    sizes, kept = np.bincount(links), np.bincount(links, alpha[relief.gap_px == 0])
-    return bool((kept >= LEAST_KEPT * sizes)[sizes > LARGE_LINK * len(links)].all())
-
-
-def _openings(gaps: Array) -> list[int]:
-    """The frames that most others are like."""
-    chosen: list[int] = []
-    left = np.ones(len(gaps), bool)
-    while len(chosen) < OPENINGS and (counts := left * ((gaps < ALIKE) @ left.astype(int))).max() >= FEWEST_FRAMES:
-        chosen.append(int(((counts >= FEWEST_FRAMES) * (np.exp(-3 * gaps / ALIKE) @ left)).argmax()))
-        left &= gaps[chosen[-1]] > 2 * ALIKE
-    return chosen
+    # Open fingers hide neither each other nor anything that they hold.
+    widest = np.where(rests, footage.robot.finger_gap(take.poses), -np.inf).argmax()
+    chosen = (rests * (apart[widest] < ALIKE) * np.exp(-3 * apart / ALIKE).sum(axis=1)).argmax()
+    relief, columns = Relief.of(mesh, poses[chosen], lens), []
+    for at in np.argsort(apart[chosen], kind="stable")[:MOST_FRAMES]:
+        there, shift_px, shown = relief.found_in(own := Relief.of(mesh, poses[at], lens))
+        # A prop among the fingers hides them and shades them, and is not quite where the rig has it.
+        among = take.raster(footage.props, at).nearness > AMONG * own.nearness
+        bare = sampled(grown(among | survey.movers[at] & among.any(), take.px(MARGIN)).view(np.uint8), there) == 0
+        real = levels(sampled(take.frames[at], there, cv2.INTER_CUBIC) / gains[at])
+        modelled = sampled(levels(spread(drawn[at, ..., :3], drawn[at, ..., 3] > 250)), there)
+        light = sampled(light_on(drawn[at], take.camera.size), there)
+        columns.append((real, modelled, light, closeness(shift_px / take.px(SAME_PLACE)) * shown * bare))
+    model = relief.gap_px == 0
+    cutout = Cutout(poses[chosen], *_cut(_Stack(*map(np.stack, zip(*columns, strict=True))), model))
+    cut = cutout.picture[..., 3] > 127
+    return cutout if (cut & model).sum() > LEAST_OVERLAP * (cut | model).sum() else None
 
 
 def _cut(stack: _Stack, model: Array) -> tuple[Array, Array, Array]:
