@@ -73,7 +73,10 @@ class Motion:
         past, expected = trace.past, warped(before.tones, trace.where)
         shift = offset(now.tones, expected, past >= DOUBTFUL)
         sight = now.layers.sight
-        sums = _sums(now.tones, expected, before.tones, shift, past, trace.mixed, now.layers.front[0], len(sight.poses))
+        front = now.layers.front[0]
+        # Under a wrist camera, the edges on the surface beside a body are mostly its shadow, which travels with it.
+        judged = past if self._fixed else past * ((front >= 0) | ~grown(front >= 0, 2 * CONTACT_PX))
+        sums = _sums(now.tones, expected, before.tones, shift, judged, trace.mixed, front, len(sight.poses))
         travel = cv2.absdiff(trace.where[::12, ::12], self._some)[past[::12, ::12] != STILL]
         radii = np.array([0, min(3 + travel.max(initial=0), FARTHEST_PX), 1, 1], np.uint8).take(past * ~trace.mixed)
         found = surprise(now.tones, expected, shift, radii)

@@ -15,7 +15,8 @@ from datafarm.rendering.fitting.pictures import brightness, grown
 from datafarm.rendering.fitting.survey import Backdrop, Survey
 from datafarm.rendering.light import Light
 
-CONTACTS, SKY_SHARES = (1.0, 0.5, 0.25, 0.1), (1.0, 0.5)
+CONTACTS, SKY_SHARES = (1.0, 0.5), (1.0, 0.5)
+"""Crisper contacts are not tried: a dark mark beside the object would win them, and spoil every low shadow."""
 FRAMES = 4
 
 

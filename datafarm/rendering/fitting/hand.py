@@ -44,7 +44,7 @@ class _Stack:
 
 
 def cut_out(footage: Footage, survey: Survey, gains: Array, drawn: Array) -> Cutout | None:
-    """`drawn` is the model's hand in each frame, as RGBA. None if the fingers never rest in view, or the cut is poor."""
+    """`drawn` is the model's hand in each frame, as RGBA. None if the fingers never rest, or the cut is poor."""
     take, mesh = survey.take, survey.mesh.select(footage.robot.hand[survey.mesh.face_body])
     lens, poses = Lens(take.camera), inverse(take.base_from_camera)[:, None] @ take.poses[:, : footage.links]
     places = poses[:, np.unique(mesh.body), :3] @ [*np.full(3, 0.03 * footage.reach_m), 1]
