@@ -1,0 +1,69 @@
+"""The room, its layouts, and the three conditions in which a policy is tried."""
+
+from functools import cache
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from benchmarks.studio.demonstration import demonstrate
+from benchmarks.studio.stage import Prop, Stage, Webcam, draw_stage
+from benchmarks.studio.tracer import Tracer
+from benchmarks.studio.world import World
+from datafarm.records import Array
+from datafarm.robots.robot import load_robot
+
+FPS, SHRINK = 10, 2
+"""Demonstrations and trials are traced at this fraction of the recording's size."""
+CONDITIONS = ("original", "cloth", "bumped")
+FRONT = "observation.images.front"
+REACH_M, BEARING_RAD, TURN_RAD, APART_M = (0.2, 0.29), 0.65, 0.6, 0.115
+START_RAD = 0.05
+CLOTH, LIGHT = (196, 124, 96), np.array([0.45, 1.05, 1.15])
+"""The farm has no flowered cloth and no cyan light."""
+BUMP_M, BUMP_RAD = 0.01, np.radians(2)
+DEMONSTRATION, TRIAL = 0, 1
+
+
+def room(rig: int) -> Stage:
+    """That of the one recording that the farm gets."""
+    return draw_stage(rig, fps=FPS)
+
+
+def world_of(rig: int, purpose: int, number: int, condition: str = "original") -> tuple[World, Array]:
+    """With the true joints at which it starts. A trial has the same layout in every condition."""
+    rng, (stage, tracer, start) = np.random.default_rng([rig, purpose, number]), _furnished(rig, condition == "cloth")
+
+    def moved(prop: Prop) -> Prop:
+        reach, bearing = rng.uniform(*REACH_M), rng.uniform(-BEARING_RAD, BEARING_RAD)
+        position = reach * np.cos(bearing), reach * np.sin(bearing), prop.position[2]
+        return prop.but(position=position, yaw=bearing + rng.uniform(-TURN_RAD, TURN_RAD))
+
+    block = goal = stage.goal
+    while np.linalg.norm(np.subtract(block.position, goal.position)) < APART_M:
+        block, goal = moved(stage.object), moved(stage.goal)
+    start = start + np.append(rng.uniform(-START_RAD, START_RAD, 5), 0)
+    bumped = {FRONT: _bumped(stage.cameras[FRONT], rng)} if condition == "bumped" else {}
+    return World(stage.but(object=block, goal=goal, cameras=stage.cameras | bumped), start, tracer), start
+
+
+@cache
+def _furnished(rig: int, cloth: bool) -> tuple[Stage, Tracer, Array]:
+    stage = room(rig)
+    stage = stage.but(cameras={key: _shrunk(camera) for key, camera in stage.cameras.items()})
+    if cloth:
+        stage = stage.but(cloth=CLOTH, lamps=tuple(lamp.but(light=tuple(LIGHT * lamp.light)) for lamp in stage.lamps))
+    return stage, Tracer(stage, load_robot("so101").model), demonstrate(stage)[0]
+
+
+def _shrunk(camera: Webcam) -> Webcam:
+    return camera.but(
+        size=tuple(side // SHRINK for side in camera.size),
+        focal_px=tuple(np.divide(camera.focal_px, SHRINK)),
+        centre_px=tuple(np.add(camera.centre_px, 0.5) / SHRINK - 0.5),
+    )
+
+
+def _bumped(camera: Webcam, rng: np.random.Generator) -> Webcam:
+    way, axis = (each / np.linalg.norm(each) for each in rng.normal(size=(2, 3)))
+    rotation = Rotation.from_rotvec(camera.rotation) * Rotation.from_rotvec(BUMP_RAD * axis)
+    return camera.but(position=tuple(camera.position + BUMP_M * way), rotation=tuple(rotation.as_rotvec()))

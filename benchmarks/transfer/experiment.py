@@ -1,0 +1,126 @@
+"""The whole experiment, from the recording to the table."""
+
+import json
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from itertools import product
+from pathlib import Path
+
+import drjit
+import pandas as pd
+import torch
+
+from benchmarks.transfer.conditions import CONDITIONS
+from benchmarks.transfer.datasets import demonstrated, farmed, simulated
+from benchmarks.transfer.policy import Policy
+from benchmarks.transfer.training import loaded, save, trained
+from benchmarks.transfer.trials import succeeds
+from datafarm.comparison import Comparison, Rate
+from datafarm.errors import InputError
+from datafarm.workspace.files import write_whole
+
+POLICIES = ("demos", "farm", "sim", "blind")
+"""`blind` learns from the demonstrations without their pictures."""
+
+
+def main(
+    out: Path,
+    *,
+    rig: int = 40,
+    episodes: int = 100,
+    layouts: int = 100,
+    steps: int = 6000,
+    seeds: int = 3,
+    policies: tuple[str, ...] = POLICIES,
+    conditions: tuple[str, ...] = CONDITIONS,
+    workers: int = 2,
+) -> None:
+    """Make the datasets, train on each, and try the policies. A run goes on from what OUT holds.
+
+    After a change to the farm, delete OUT/farm and OUT/sim: the demonstrations and their results are kept.
+
+    Parameters
+    ----------
+    rig
+        The studio's seed. Tune on another than the one that is reported.
+    seeds
+        Of training.
+    """
+    out, settings = out.resolve(), json.dumps({"rig": rig, "episodes": episodes})
+    out.mkdir(parents=True, exist_ok=True)
+    if (file := out / "settings.json").exists() and file.read_text() != settings:
+        raise InputError(f"{out} was begun with {file.read_text()}. Give those, or another folder.")
+    write_whole(file, settings)
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _one_thread) as pool:
+        farmed(out, rig, episodes, workers)
+        if "sim" in policies:
+            simulated(out, pool.map)
+        if {"demos", "blind"} & set(policies):
+            demonstrated(out, rig, episodes, pool.map)
+        list(pool.map(partial(_read, out), {_source(name) for name in policies}))
+        runs = list(product(policies, range(seeds)))
+        list(pool.map(partial(_train, out, steps), runs))
+        trials = list(product(runs, conditions, range(layouts)))
+        results = pool.map(partial(_try, out, steps, rig), trials)
+        rows = [(*run, condition, won) for (run, condition, _), won in zip(trials, results, strict=True)]
+    print(report(pd.DataFrame(rows, columns=["policy", "seed", "condition", "success"])))
+
+
+def report(trials: pd.DataFrame) -> str:
+    lines = []
+    for condition, table in trials.groupby("condition", sort=False):
+        rates = {}
+        for name, own in table.groupby("policy", sort=False):
+            rates[name] = Rate.of(f"{own.success.sum()}/{len(own)}")
+            lines.append(
+                f"{condition}, {name}: {rates[name].text()}; by seed {own.groupby('seed').success.sum().tolist()}"
+            )
+        for name in (name for name in ("demos", "sim") if {name, "farm"} <= set(rates)):
+            found = Comparison.of(rates["farm"], rates[name])
+            low, high = (100 * end for end in found.difference_interval)
+            lines.append(
+                f"{condition}, farm less {name}: {100 * found.difference:+.0f} points ({low:+.0f} to {high:+.0f})"
+            )
+    return "\n".join(lines)
+
+
+def _one_thread() -> None:
+    torch.set_num_threads(1)
+    drjit.set_thread_count(1)
+
+
+def _source(policy: str) -> str:
+    return "demos" if policy == "blind" else policy
+
+
+def _read(out: Path, source: str) -> None:
+    loaded(out / source / "dataset", out / source / "transfer/frames.pt")
+
+
+def _folder(out: Path, steps: int, run: tuple[str, int]) -> Path:
+    return out / _source(run[0]) / f"transfer/{run[0]}-{steps}-{run[1]}"
+
+
+def _train(out: Path, steps: int, run: tuple[str, int]) -> None:
+    if not (file := _folder(out, steps, run) / "policy.pt").exists():
+        pictures, states, chunks = loaded(out / _source(run[0]) / "dataset", file.parents[1] / "frames.pt")
+        save(
+            trained(pictures[:, :0] if run[0] == "blind" else pictures, states, chunks, steps, run[1]).state_dict(),
+            file,
+        )
+
+
+@cache
+def _policy(file: Path, cameras: int) -> Policy:
+    policy = Policy(cameras)
+    policy.load_state_dict(torch.load(file))
+    return policy.eval()
+
+
+def _try(out: Path, steps: int, rig: int, trial: tuple[tuple[str, int], str, int]) -> bool:
+    run, condition, number = trial
+    if not (file := _folder(out, steps, run) / f"{condition}-{number}.json").exists():
+        policy = _policy(file.with_name("policy.pt"), 0 if run[0] == "blind" else 2)
+        write_whole(file, json.dumps(succeeds(policy, rig, condition, number)))
+    return bool(json.loads(file.read_text()))

@@ -1,0 +1,58 @@
+"""A small policy that sees both cameras and its joints, and gives the next actions as a chunk."""
+
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from datafarm.records import Array
+
+SIZE = (72, 96)
+"""Height and width."""
+CHUNK, KEYPOINTS, WIDTH, JOINTS = 12, 24, 384, 6
+
+
+def shrunk(pictures: Tensor) -> Tensor:
+    """Bytes (cameras, 3, *SIZE), from levels of 0 to 1 at any size."""
+    return (255 * nn.functional.interpolate(pictures, SIZE, mode="bilinear", antialias=True)).round().to(torch.uint8)
+
+
+class Eye(nn.Module):
+    """Convolutions, then where each map peaks and how strongly."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        layers: list[nn.Module] = []
+        for before, after, stride, dilation in ((3, 16, 2, 1), (16, 24, 2, 1), (24, 32, 1, 1), (32, 32, 1, 2)):
+            layers += [nn.Conv2d(before, after, 3, stride, dilation, dilation), nn.BatchNorm2d(after), nn.ReLU()]
+        self.maps = nn.Sequential(*layers, nn.Conv2d(32, KEYPOINTS, 1))
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        maps = self.maps(pictures.contiguous(memory_format=torch.channels_last))
+        places = torch.cartesian_prod(*(torch.linspace(-2, 2, side) for side in maps.shape[2:]))
+        weights = maps.flatten(2).softmax(-1)
+        return torch.cat([(weights @ places).flatten(1), (weights * maps.flatten(2)).sum(-1) / 5], dim=1)
+
+
+class Policy(nn.Module):
+    """Values are in the recording's units. A blind one has no eyes."""
+
+    def __init__(self, cameras: int) -> None:
+        super().__init__()
+        self.eyes = nn.ModuleList(Eye() for _ in range(cameras))
+        sizes = (3 * KEYPOINTS * cameras + JOINTS, WIDTH, WIDTH, WIDTH)
+        layers = [each for pair in pairwise(sizes) for each in (nn.Linear(*pair), nn.LayerNorm(WIDTH), nn.SiLU())]
+        self.head = nn.Sequential(*layers, nn.Linear(WIDTH, CHUNK * JOINTS))
+        self.mean, self.spread, self.stride = (nn.Buffer(torch.ones(JOINTS)) for _ in range(3))
+
+    def forward(self, pictures: Tensor, state: Tensor) -> Tensor:
+        """From levels of 0 to 1 (batch, cameras, 3, *SIZE), the actions (batch, CHUNK, JOINTS)."""
+        seen = [eye(pictures[:, number]) for number, eye in enumerate(self.eyes)]
+        steps = self.head(torch.cat([*seen, (state - self.mean) / self.spread], dim=1))
+        return torch.as_tensor(state[:, None] + self.stride * steps.unflatten(1, (CHUNK, JOINTS)))
+
+    @torch.inference_mode()
+    def act(self, pictures: list[Array], state: Array) -> Array:
+        seen = shrunk(torch.tensor(np.stack(pictures)).permute(0, 3, 1, 2) / 255) / 255 if pictures else torch.empty(0)
+        return np.asarray(self(seen[None], torch.tensor(state)[None])[0])

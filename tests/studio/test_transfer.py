@@ -1,0 +1,30 @@
+import numpy as np
+import torch
+
+from benchmarks.studio.demonstration import teleoperate
+from benchmarks.transfer.conditions import CONDITIONS, DEMONSTRATION, FRONT, TRIAL, world_of
+from benchmarks.transfer.policy import CHUNK
+from benchmarks.transfer.training import trained
+from benchmarks.transfer.trials import succeeds
+
+
+def test_a_trial_keeps_its_layout_in_every_condition_and_is_no_demonstration():
+    original, cloth, bumped = (world_of(41, TRIAL, 0, condition)[0].stage for condition in CONDITIONS)
+    assert original.object == cloth.object == bumped.object != world_of(41, DEMONSTRATION, 0)[0].stage.object
+    moved = np.linalg.inv(original.cameras[FRONT].mount_from_camera) @ bumped.cameras[FRONT].mount_from_camera
+    np.testing.assert_allclose(
+        [np.linalg.norm(moved[:3, 3]), np.trace(moved[:3, :3])], [0.01, 1 + 2 * np.cos(np.radians(2))]
+    )
+
+
+def test_a_blind_policy_learns_one_layout_and_fails_in_another():
+    states, chunks = [], []
+    for seed in range(8):
+        world, start = world_of(41, TRIAL, 0)
+        actions = world.values(teleoperate(world.stage, start, np.random.default_rng(seed)))
+        for at, action in enumerate(actions):
+            states.append(world.state())
+            chunks.append(actions[np.minimum(at + np.arange(CHUNK), len(actions) - 1)])
+            world.step(action)
+    policy = trained(torch.empty(len(states), 0), *map(torch.tensor, (np.array(states), np.array(chunks))), 800, 0)
+    assert [succeeds(policy, 41, "original", number) for number in (0, 2)] == [True, False]
