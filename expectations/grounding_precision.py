@@ -10,6 +10,12 @@ MEND = (
 SUITE = Suite(
     labels=("camera",),
     rules=(
+        Rule(
+            "largest_gain",
+            "A joint turns far more or less than its values say, so their units are probably misread",
+            high=0.18,
+            mend="Give --units, or the arm's own ranges as motor_calibration in a request.yaml.",
+        ),
         Rule("across_per_reach", "The recording leaves open where the hand shows in the picture", high=0.02, mend=MEND),
         Rule("fingertip_per_reach", "The recording leaves the camera's distance open", high=0.06, mend=MEND),
     ),

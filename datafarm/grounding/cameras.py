@@ -97,6 +97,22 @@ def fit_fixed(arms: list[Arm], views: list[View], flows: dict[str, Flow], pool: 
     fits = [FixedFit(arm, view) for view in views]
     starts = list(pool.map(lambda view: search_fixed(arm, view, flows[view.key], view.known_focal), views))
     found = [fit.best(arm, each, pool) for fit, each in zip(fits, starts, strict=True)]
+    arm, found, clear = _read(arms, arm, fits, starts, found, pool)
+    better = [
+        _with_usual_lenses(arm, fit, flows[fit.view.key], each, pool) for fit, each in zip(fits, found, strict=True)
+    ]
+    better = [follower(arm, fit, flows[fit.view.key], each, pool) for fit, each in zip(fits, better, strict=True)]
+    if any(new is not old for new, old in zip(better, found, strict=True)):  # a poor camera may have chosen wrongly
+        arm, found, clear = _read(arms, arm, fits, [[] for _ in fits], better, pool)
+    blocks = {view.block: values[view.block] for view, values in zip(views, found, strict=True)}
+    zeros = arm.uncorrected | {ARM: np.mean([values[ARM] for values in found], axis=0)}
+    return Cameras(arm, tuple(views), blocks | zeros, {}).refined(0, [], [], [], [4, 2]), clear
+
+
+def _read(
+    arms: list[Arm], arm: Arm, fits: list[FixedFit], starts: list[list[Array]], found: list[Values], pool: Executor
+) -> tuple[Arm, list[Values], bool]:
+    """The reading that these cameras bear out, the cameras under it, and whether it won clearly."""
     clear = True
     # A reading that is tried with a camera fitted to a wrong one can lose, so the winner's camera tries them again.
     for _ in range(READING_ROUNDS if len(arms) > 1 else 0):
@@ -106,13 +122,7 @@ def fit_fixed(arms: list[Arm], views: list[View], flows: dict[str, Flow], pool: 
             break
         again = ([*each[:1], values[fit.view.block]] for fit, each, values in zip(fits, starts, found, strict=True))
         found = [fit.best(arm, each, pool) for fit, each in zip(fits, again, strict=True)]
-    found = [
-        _with_usual_lenses(arm, fit, flows[fit.view.key], each, pool) for fit, each in zip(fits, found, strict=True)
-    ]
-    found = [follower(arm, fit, flows[fit.view.key], each, pool) for fit, each in zip(fits, found, strict=True)]
-    blocks = {view.block: values[view.block] for view, values in zip(views, found, strict=True)}
-    zeros = arm.uncorrected | {ARM: np.mean([values[ARM] for values in found], axis=0)}
-    return Cameras(arm, tuple(views), blocks | zeros, {}).refined(0, [], [], [], [4, 2]), clear
+    return arm, found, clear
 
 
 def _with_usual_lenses(arm: Arm, fit: FixedFit, flow: Flow, values: Values, pool: Executor) -> Values:

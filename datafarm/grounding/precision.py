@@ -69,7 +69,11 @@ class Precision:
             whole_m, across_m = (np.median(np.linalg.norm(each, axis=-1)) for each in (errors, across))
             rows.append({"camera": view.key, "fingertip_m": whole_m, "across_m": across_m})
         reach_m, table = arm.robot.description.reach_m, pd.DataFrame(rows)
-        return table.assign(fingertip_per_reach=table.fingertip_m / reach_m, across_per_reach=table.across_m / reach_m)
+        return table.assign(
+            fingertip_per_reach=table.fingertip_m / reach_m,
+            across_per_reach=table.across_m / reach_m,
+            largest_gain=np.abs(values[GAINS]).max(),
+        )
 
     def finding(self) -> str:
         worst = max(self.table.to_dict("records"), key=lambda row: row["fingertip_m"])
