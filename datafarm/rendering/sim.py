@@ -55,7 +55,8 @@ class SimRenderer:
         panorama = Panorama(self.dome, self._room_colours(rng, props)[self.regions])
         tint = rng.uniform(0.8, 1.1) * rng.uniform(0.92, 1.08, 3)
         shots = {}
-        for key, skin in self.skins.items():
+        for key in self.rig.cameras:
+            skin = self.skins[key]
             mesh = replace(skin.mesh, part_colours=skin.mesh.part_colours * tint)
             shots[key] = Shot(joined([replace(skin, mesh=mesh), *map(Skin.plain, props)]), panorama)
         finish = light.plain_finish(gloss=rng.uniform(0, 40))

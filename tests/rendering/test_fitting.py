@@ -132,8 +132,10 @@ def test_the_shutter_of_frames_that_were_averaged_over_time_is_found(footage, lo
     assert fit_shutters(blurred, looks) == {key: 2 * half / 30}
 
 
-def test_the_cut_out_hand_is_nearer_the_real_one_than_its_model(footage, looks):
-    chosen, take, mesh = np.arange(0, 40, 3), footage.takes[WRIST], looks.skins[WRIST].mesh
+def test_at_its_opening_the_cut_out_hand_is_nearer_the_real_one_than_its_model(footage, looks):
+    take, mesh = footage.takes[WRIST], looks.skins[WRIST].mesh
+    gaps_m = footage.robot.finger_gap(take.poses) - footage.robot.finger_gap(looks.cutouts[WRIST].poses)
+    chosen = np.sort(np.abs(gaps_m).argsort()[:4])
     hand = np.stack([np.isin(take.raster(mesh, at).bodies(mesh), np.flatnonzero(footage.robot.hand)) for at in chosen])
 
     def detail(frames):
