@@ -13,6 +13,12 @@ LEVEL, POWER = 0.05, 0.8
 MOST_TRIALS = 1_000_000
 
 
+def wilson(successes: int, trials: int) -> tuple[float, float]:
+    """The 95% interval of a success rate."""
+    low, high = binomtest(successes, trials).proportion_ci(0.95, method="wilson")
+    return float(low), float(high)
+
+
 class Rate(Record):
     successes: int
     trials: int
@@ -30,8 +36,7 @@ class Rate(Record):
             raise InputError(
                 f"{successes}/{trials} needs 1 to {MOST_TRIALS:,} trials, and no more successes than that."
             )
-        interval = binomtest(successes, trials).proportion_ci(1 - LEVEL, method="wilson")
-        return cls(successes=successes, trials=trials, rate=successes / trials, interval=tuple(interval))
+        return cls(successes=successes, trials=trials, rate=successes / trials, interval=wilson(successes, trials))
 
     def text(self) -> str:
         low, high = self.interval

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Self
 
 import pandas as pd
-from scipy.stats import binomtest
 
 from datafarm.admission.verdict import Gate
 from datafarm.authoring.recipe import Recipe
 from datafarm.certification.checks import KINDS, Check
 from datafarm.certification.trials import Trial, coverage
+from datafarm.comparison import wilson
 from datafarm.errors import GateRefusal
 from datafarm.records import Record
 from datafarm.rig import Rig
@@ -143,11 +143,11 @@ def measure_certificate(certificate: Certificate) -> pd.DataFrame:
 
 
 def lower_bound(successes: int, trials: int) -> float:
-    return float(binomtest(successes, trials).proportion_ci(0.95, method="wilson").low)
+    return wilson(successes, trials)[0]
 
 
 def upper_bound(successes: int, trials: int) -> float:
-    return float(binomtest(successes, trials).proportion_ci(0.95, method="wilson").high)
+    return wilson(successes, trials)[1]
 
 
 def _rounds(subject: Subject, ledger: Path) -> list[Round]:
