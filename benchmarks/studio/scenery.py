@@ -18,6 +18,9 @@ MAT_M = (0.34, 0.54)
 VISUAL_GROUP = 2
 BLACK = (30, 30, 32)
 LEADER, CAMERA_MOUNT = "leader_", "camera_mount"
+HAND = (WRIST_LINK, "moving_jaw_so101_v1")
+DRAFT_ARM_M, DRAFT_HAND_M = 0.004, 0.0015
+"""About a draft's pixel, in the nearest camera."""
 
 
 class Part(NamedTuple):
@@ -91,7 +94,7 @@ def furniture(stage: Stage) -> Iterator[Part]:
     yield Part(cable(np.array([*lead, (-0.245, -0.05, top + 0.006), (-0.25, -0.11, top + 0.014)]), 0.0022), BLACK)
 
 
-def bodies(stage: Stage, model: mujoco.MjModel) -> dict[str, list[Part]]:
+def bodies(stage: Stage, model: mujoco.MjModel, draft: bool = False) -> dict[str, list[Part]]:
     """Everything that moves, by body and in its frame. `model` is the robot's."""
     found = {"object": [_prop(stage.object)], "goal": [_prop(stage.goal)]}
     for index in np.flatnonzero(model.geom_group == VISUAL_GROUP):
@@ -100,6 +103,8 @@ def bodies(stage: Stage, model: mujoco.MjModel) -> dict[str, list[Part]]:
         vertices = model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]]
         faces = model.mesh_face[mesh.faceadr[0] :][: mesh.facenum[0]]
         solid = Solid(vertices, faces).moved(geom.pos, Rotation.from_quat(geom.quat, scalar_first=True).as_matrix())
+        if draft:
+            solid = solid.welded(DRAFT_HAND_M if model.body(geom.bodyid[0]).name in HAND else DRAFT_ARM_M)
         part = Part(solid, BLACK, 0.3) if mesh.name.startswith("sts3215") else Part(solid, stage.plastic, 0.18)
         found.setdefault(model.body(geom.bodyid[0]).name, []).append(part)
         if stage.leader and model.body(geom.bodyid[0]).name != CAMERA_MOUNT:

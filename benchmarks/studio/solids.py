@@ -22,6 +22,13 @@ class Solid(NamedTuple):
             self.vertices @ turn.T + position, self.faces, None if self.normals is None else self.normals @ turn.T
         )
 
+    def welded(self, cell_m: float) -> "Solid":
+        """With one vertex for each cell of a grid."""
+        _, cell, counts = np.unique(self.vertices // cell_m, axis=0, return_inverse=True, return_counts=True)
+        faces = cell[self.faces]
+        means = np.column_stack([np.bincount(cell, column) / counts for column in self.vertices.T])
+        return Solid(means, faces[np.diff(np.sort(faces)).all(axis=1)])
+
 
 def rounded_box(size_m: Vector3, radius_m: float) -> Solid:
     """A sphere cut into octants, which are moved to the corners."""

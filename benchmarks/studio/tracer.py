@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 import cv2
+import drjit
 import mitsuba as mi
 import mitsuba_oidn as oidn
 import mujoco
@@ -14,15 +15,18 @@ from benchmarks.studio.stage import Lamp, Stage, Webcam
 from benchmarks.studio.textures import linear
 from datafarm.records import Array
 
-PATHS_PER_PIXEL = 2
+PATHS_PER_PIXEL, DRAFT_PATHS = 2, 1
 GUIDES_PER_PIXEL = 4
+DRAFT_PIXEL = 2.5
+"""A draft's pixels are this many times as wide as the camera's."""
 AMBIENT = 0.34
 AIM = np.array([0.2, 0, 0])
 MITSUBA_FROM_OPENCV = np.diag([-1.0, -1, 1, 1])
 
 
 class Tracer:
-    def __init__(self, stage: Stage, model: mujoco.MjModel) -> None:
+    def __init__(self, stage: Stage, model: mujoco.MjModel, draft: bool = False) -> None:
+        """A `draft` is for pictures that will be shrunk."""
         # The vectorized variant crashes with some versions of LLVM, so it is used only when a library is named.
         mi.set_variant("llvm_ad_rgb" if os.environ.get("DRJIT_LIBLLVM_PATH") else "scalar_rgb")
         scene: dict[str, Any] = {"type": "scene"}
@@ -30,7 +34,8 @@ class Tracer:
         scene |= {f"lamp{index}": _lamp(lamp) for index, lamp in enumerate(stage.lamps)}
         scene |= {f"sheet{index}": _sheet(sheet) for index, sheet in enumerate(scenery.sheets(stage))}
         scene |= {f"furniture{index}": _mesh(part) for index, part in enumerate(scenery.furniture(stage))}
-        bodies = scenery.bodies(stage, model)
+        # Mitsuba sorts every face again whenever anything moves.
+        bodies = scenery.bodies(stage, model, draft)
         for name, parts in bodies.items():
             group = {"type": "shapegroup", **{f"part{index}": _mesh(part) for index, part in enumerate(parts)}}
             scene[f"{name}_parts"] = group
@@ -38,11 +43,9 @@ class Tracer:
         self._bodies = tuple(bodies)
         self._scene = mi.load_dict(scene, optimize=False)
         self._parameters = mi.traverse(self._scene)
-        # Nested in the guides' integrator, the paths would be traced twice.
-        self._paths = mi.load_dict({"type": "path", "max_depth": 3})
-        self._guides = mi.load_dict({"type": "aov", "aovs": "albedo:albedo,normal:sh_normal"})
-        self._posed: tuple[Stage, int, float] | None = None
-        self._lenses = {key: _Lens(camera) for key, camera in stage.cameras.items()}
+        self._paths = DRAFT_PATHS if draft else PATHS_PER_PIXEL
+        self._posed = np.empty(0)
+        self._lenses = {key: _Lens(camera, DRAFT_PIXEL if draft else 1) for key, camera in stage.cameras.items()}
 
     def picture(self, stage: Stage, key: str, poses: dict[str, Array], frame: int) -> Array:
         """`poses` holds `base_from_body` by name, as this camera shows them in this frame.
@@ -50,16 +53,14 @@ class Tracer:
         The stage may differ from the first one in where its things and its cameras stand.
         """
         camera, lens, time_s = stage.cameras[key], self._lenses[key], frame / stage.fps
-        if (stage, frame, camera.lag_s) != self._posed:
-            poses = poses | {"hand": scenery.hand_pose(stage, time_s)}
+        poses = poses | {"hand": scenery.hand_pose(stage, time_s)}
+        if not np.array_equal(posed := np.array([poses[name] for name in self._bodies]), self._posed):
             for name in self._bodies:
                 self._parameters[f"{name}.to_world"] = mi.ScalarTransform4f(poses[name])
             self._parameters.update()
-            self._posed = stage, frame, camera.lag_s
+            self._posed = posed
         lens.place(poses[camera.mount] @ camera.mount_from_camera)
-        # One sampler seed for all frames: what the denoiser leaves does not flicker.
-        colour = np.array(self._paths.render(self._scene, lens.sensor, seed=0, spp=PATHS_PER_PIXEL))
-        guides = np.array(self._guides.render(self._scene, lens.sensor, seed=0, spp=GUIDES_PER_PIXEL))
+        colour, guides = map(np.array, lens.trace(self._scene, lens.sensor, self._paths))
         albedo, normal = np.ascontiguousarray(guides[..., -6:-3]), np.ascontiguousarray(guides[..., -3:])
         clean = oidn.denoise(colour, albedo, normal, hdr=True, input_scale=1.0, quality=oidn.Quality.Fast)
         rng = np.random.default_rng([stage.seed, list(self._lenses).index(key), frame])
@@ -70,18 +71,19 @@ class Tracer:
 class _Lens:
     """A centred pinhole view, wide enough to hold the distorted picture, and the way from one to the other."""
 
-    def __init__(self, camera: Webcam) -> None:
+    def __init__(self, camera: Webcam, pixel: float) -> None:
         (width, height), (fx, fy), (cx, cy) = camera.size, camera.focal_px, camera.centre_px
         pixels = np.stack(np.meshgrid(np.arange(width), np.arange(height)), -1).astype(np.float32)
         matrix, distortion = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]]), np.array([camera.distortion, 0, 0, 0])
         rays = cv2.undistortPoints(pixels.reshape(-1, 1, 2), matrix, distortion).reshape(height, width, 2)
-        half = np.ceil(np.abs(rays).max(axis=(0, 1)) * fx).astype(int) + 2
-        self._source = (rays * fx + half - 0.5).astype(np.float32)
+        focal_px, self._blur_px = fx / pixel, 0.55 / pixel
+        half = np.ceil(np.abs(rays).max(axis=(0, 1)) * focal_px).astype(int) + 2
+        self._source = (rays * focal_px + half - 0.5).astype(np.float32)
         self._vignette = (1 + (rays**2).sum(axis=-1, keepdims=True)) ** -0.45
         self.sensor = mi.load_dict(
             {
                 "type": "perspective",
-                "fov": float(np.degrees(2 * np.arctan(half[0] / fx))),
+                "fov": float(np.degrees(2 * np.arctan(half[0] / focal_px))),
                 "near_clip": 0.002,
                 "film": {
                     "type": "hdrfilm",
@@ -93,14 +95,25 @@ class _Lens:
             }
         )
         self._parameters = mi.traverse(self.sensor)
+        # Frozen, the kernels are replayed and not built again. They hold the film's size, so each lens has its own.
+        self.trace = drjit.freeze(_trace) if drjit.is_jit_v(mi.Float) else _trace
 
     def place(self, base_from_camera: Array) -> None:
         self._parameters["to_world"] = mi.ScalarTransform4f(base_from_camera @ MITSUBA_FROM_OPENCV)
         self._parameters.update()
 
     def bend(self, view: Array) -> Array:
-        soft = cv2.GaussianBlur(view, (0, 0), 0.55)
+        soft = cv2.GaussianBlur(view, (0, 0), self._blur_px)
         return np.asarray(cv2.remap(soft, self._source[..., 0], self._source[..., 1], cv2.INTER_CUBIC) * self._vignette)
+
+
+def _trace(scene: Any, sensor: Any, paths_per_pixel: int) -> tuple[Any, Any]:
+    """The light, and the denoiser's guides. Nested in the guides' integrator, the paths would be traced twice."""
+    paths = mi.load_dict({"type": "path", "max_depth": 3})
+    guides = mi.load_dict({"type": "aov", "aovs": "albedo:albedo,normal:sh_normal"})
+    # One sampler seed for all frames: what the denoiser leaves does not flicker.
+    colour = paths.render(scene, sensor, seed=0, spp=paths_per_pixel)
+    return colour, guides.render(scene, sensor, seed=0, spp=GUIDES_PER_PIXEL)
 
 
 def _develop(light: Array, noise: float, rng: np.random.Generator) -> Array:

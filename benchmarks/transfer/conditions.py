@@ -12,8 +12,7 @@ from benchmarks.studio.world import World
 from datafarm.records import Array
 from datafarm.robots.robot import load_robot
 
-FPS, SHRINK = 10, 2
-"""Demonstrations and trials are traced at this fraction of the recording's size."""
+FPS = 10
 CONDITIONS = ("original", "cloth", "bumped")
 FRONT = "observation.images.front"
 REACH_M, BEARING_RAD, TURN_RAD, APART_M = (0.2, 0.29), 0.65, 0.6, 0.115
@@ -49,18 +48,9 @@ def world_of(rig: int, purpose: int, number: int, condition: str = "original") -
 @cache
 def _furnished(rig: int, cloth: bool) -> tuple[Stage, Tracer, Array]:
     stage = room(rig)
-    stage = stage.but(cameras={key: _shrunk(camera) for key, camera in stage.cameras.items()})
     if cloth:
         stage = stage.but(cloth=CLOTH, lamps=tuple(lamp.but(light=tuple(LIGHT * lamp.light)) for lamp in stage.lamps))
-    return stage, Tracer(stage, load_robot("so101").model), demonstrate(stage)[0]
-
-
-def _shrunk(camera: Webcam) -> Webcam:
-    return camera.but(
-        size=tuple(side // SHRINK for side in camera.size),
-        focal_px=tuple(np.divide(camera.focal_px, SHRINK)),
-        centre_px=tuple(np.add(camera.centre_px, 0.5) / SHRINK - 0.5),
-    )
+    return stage, Tracer(stage, load_robot("so101").model, draft=True), demonstrate(stage)[0]
 
 
 def _bumped(camera: Webcam, rng: np.random.Generator) -> Webcam:

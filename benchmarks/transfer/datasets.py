@@ -11,7 +11,7 @@ import datafarm
 from benchmarks.studio.demonstration import teleoperate
 from benchmarks.studio.recording import record
 from benchmarks.studio.world import World
-from benchmarks.transfer.conditions import DEMONSTRATION, FPS, SHRINK, room, world_of
+from benchmarks.transfer.conditions import DEMONSTRATION, FPS, room, world_of
 from datafarm.dataset.episode import ROWS_FILE, Episode, save_rows
 from datafarm.dataset.layout import Layout
 from datafarm.dataset.writer import write_dataset
@@ -46,9 +46,6 @@ def demonstrated(out: Path, rig: int, episodes: int, mapped: Map) -> Path:
     """As a person would, the studio throws its failures away."""
     numbers = islice((number for number in count() if _succeeds(rig, number)), episodes)
     layout = Layout.of(Folder(out / "farm").rig())
-    sizes = {key: (width // SHRINK, height // SHRINK) for key, (width, height) in layout.sizes.items()}
-    shapes = {key: layout.features[key] | {"shape": [*size[::-1], 3]} for key, size in sizes.items()}
-    layout = layout.but(sizes=sizes, features=layout.features | shapes)
     return _written(
         out / "demos/dataset", layout, list(mapped(partial(_demonstrated, out, rig), numbers)), room(rig).task
     )

@@ -10,7 +10,9 @@ from datafarm.records import Array
 
 SIZE = (72, 96)
 """Height and width."""
-CHUNK, KEYPOINTS, WIDTH, JOINTS = 12, 24, 384, 6
+CHUNK, KEYPOINTS, WIDTH, JOINTS = 12, 32, 384, 6
+HALF = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+"""Whether convolutions are faster in bfloat16."""
 
 
 def shrunk(pictures: Tensor) -> Tensor:
@@ -24,15 +26,16 @@ class Eye(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         layers: list[nn.Module] = []
-        for before, after, stride, dilation in ((3, 16, 2, 1), (16, 24, 2, 1), (24, 32, 1, 1), (32, 32, 1, 2)):
-            layers += [nn.Conv2d(before, after, 3, stride, dilation, dilation), nn.BatchNorm2d(after), nn.ReLU()]
+        for convolution in (nn.Conv2d(3, 32, 4, 4), nn.Conv2d(32, 32, 3, padding=1), nn.Conv2d(32, 32, 3, 1, 2, 2)):
+            layers += [convolution, nn.BatchNorm2d(32), nn.ReLU(inplace=True)]
         self.maps = nn.Sequential(*layers, nn.Conv2d(32, KEYPOINTS, 1))
 
     def forward(self, pictures: Tensor) -> Tensor:
-        maps = self.maps(pictures.contiguous(memory_format=torch.channels_last))
+        with torch.autocast("cpu", enabled=HALF):
+            maps = self.maps(pictures.contiguous(memory_format=torch.channels_last))
         places = torch.cartesian_prod(*(torch.linspace(-2, 2, side) for side in maps.shape[2:]))
-        weights = maps.flatten(2).softmax(-1)
-        return torch.cat([(weights @ places).flatten(1), (weights * maps.flatten(2)).sum(-1) / 5], dim=1)
+        maps = maps.flatten(2).to(torch.float32, memory_format=torch.contiguous_format)
+        return torch.cat([(maps.softmax(-1) @ places).flatten(1), maps.logsumexp(-1) / 5 - 1], dim=1)
 
 
 class Policy(nn.Module):
@@ -47,12 +50,12 @@ class Policy(nn.Module):
         self.mean, self.spread, self.stride = (nn.Buffer(torch.ones(JOINTS)) for _ in range(3))
 
     def forward(self, pictures: Tensor, state: Tensor) -> Tensor:
-        """From levels of 0 to 1 (batch, cameras, 3, *SIZE), the actions (batch, CHUNK, JOINTS)."""
-        seen = [eye(pictures[:, number]) for number, eye in enumerate(self.eyes)]
+        """From levels of 0 to 1 (cameras, batch, 3, *SIZE), the actions (batch, CHUNK, JOINTS)."""
+        seen = [eye(each) for eye, each in zip(self.eyes, pictures, strict=True)]
         steps = self.head(torch.cat([*seen, (state - self.mean) / self.spread], dim=1))
         return torch.as_tensor(state[:, None] + self.stride * steps.unflatten(1, (CHUNK, JOINTS)))
 
     @torch.inference_mode()
     def act(self, pictures: list[Array], state: Array) -> Array:
         seen = shrunk(torch.tensor(np.stack(pictures)).permute(0, 3, 1, 2) / 255) / 255 if pictures else torch.empty(0)
-        return np.asarray(self(seen[None], torch.tensor(state)[None])[0])
+        return np.asarray(self(seen[:, None], torch.tensor(state)[None])[0])

@@ -2,16 +2,17 @@
 
 from pathlib import Path
 
+import numpy as np
 import torch
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
-from torch import Tensor, nn
+from torch import Tensor
 
 from benchmarks.transfer.conditions import FPS
 from benchmarks.transfer.policy import CHUNK, SIZE, Policy, shrunk
 from datafarm.recording.episode import ACTION, STATE
 
-BATCH, RATE = 48, 3e-3
-SHIFT_PX, BRIGHTNESS, BALANCE, STATE_NOISE = 2, 0.12, 0.04, 0.02
+BATCH, RATE = 48, 8e-3
+SHIFT_PX, BRIGHTNESS, BALANCE, STATE_NOISE = 1, 0.12, 0.04, 0.01
 """The usual mild augmentation, for every dataset alike."""
 
 
@@ -32,12 +33,13 @@ def trained(pictures: Tensor, states: Tensor, chunks: Tensor, steps: int, seed: 
     torch.manual_seed(seed)
     policy = Policy(pictures.shape[1])
     policy.mean, policy.spread, policy.stride = states.mean(0), states.std(0), (chunks - states[:, None]).std((0, 1))
-    optimizer = torch.optim.AdamW(policy.parameters(), weight_decay=0.05)
+    optimizer = torch.optim.AdamW(policy.parameters(), weight_decay=0.05, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, RATE, total_steps=steps, pct_start=0.1)
+    windows = _windows(pictures)
     for _ in range(steps):
         chosen = torch.randint(len(states), (BATCH,))
         state = states[chosen] + STATE_NOISE * policy.spread * torch.randn_like(states[chosen])
-        loss = ((policy(_augmented(pictures[chosen]), state) - chunks[chosen]) / policy.stride).abs().mean()
+        loss = ((policy(_augmented(windows, chosen), state) - chunks[chosen]) / policy.stride).abs().mean()
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
@@ -51,13 +53,16 @@ def save(content: object, file: Path) -> None:
     partial.replace(file)
 
 
-def _augmented(pictures: Tensor) -> Tensor:
-    if not pictures.numel():
-        return pictures
-    padded = nn.functional.pad(pictures.flatten(0, 1), [SHIFT_PX] * 4, mode="replicate")
-    corners = torch.randint(2 * SHIFT_PX + 1, (len(padded), 2)).tolist()
-    moved = torch.stack(
-        [each[:, y : y + SIZE[0], x : x + SIZE[1]] for each, (y, x) in zip(padded, corners, strict=True)]
-    )
-    gains = 1 + BRIGHTNESS * torch.randn(len(moved), 1, 1, 1) + BALANCE * torch.randn(len(moved), 3, 1, 1)
-    return (moved * (gains / 255)).view(pictures.shape)
+def _windows(pictures: Tensor) -> Tensor:
+    """Every shift of every picture, as a view (cameras, frames, down, across, *SIZE, 3)."""
+    padded = np.pad(pictures.permute(1, 0, 3, 4, 2).numpy(), [(0, 0)] * 2 + [(SHIFT_PX,) * 2] * 2 + [(0, 0)], "edge")
+    return torch.from_numpy(padded).unfold(2, SIZE[0], 1).unfold(3, SIZE[1], 1).movedim(4, -1)
+
+
+def _augmented(windows: Tensor, frames: Tensor) -> Tensor:
+    cameras = len(windows)
+    shifts = torch.randint(2 * SHIFT_PX + 1, (2, cameras, BATCH))
+    moved = windows.numpy()[np.arange(cameras)[:, None], frames.numpy(), *shifts.numpy()]
+    gains = 1 + BRIGHTNESS * torch.randn(cameras, BATCH, 1, 1) + BALANCE * torch.randn(cameras, BATCH, 1, 3)
+    rows = torch.from_numpy(moved).flatten(3).float().mul_((gains / 255).tile(SIZE[1]))
+    return rows.view(moved.shape).movedim(-1, 2)

@@ -3,7 +3,7 @@ import torch
 
 from benchmarks.studio.demonstration import teleoperate
 from benchmarks.transfer.conditions import CONDITIONS, DEMONSTRATION, FRONT, TRIAL, world_of
-from benchmarks.transfer.policy import CHUNK
+from benchmarks.transfer.policy import CHUNK, SIZE
 from benchmarks.transfer.training import trained
 from benchmarks.transfer.trials import succeeds
 
@@ -26,5 +26,7 @@ def test_a_blind_policy_learns_one_layout_and_fails_in_another():
             states.append(world.state())
             chunks.append(actions[np.minimum(at + np.arange(CHUNK), len(actions) - 1)])
             world.step(action)
-    policy = trained(torch.empty(len(states), 0), *map(torch.tensor, (np.array(states), np.array(chunks))), 800, 0)
+    policy = trained(
+        torch.empty(len(states), 0, 3, *SIZE), *map(torch.tensor, (np.array(states), np.array(chunks))), 800, 0
+    )
     assert [succeeds(policy, 41, "original", number) for number in (0, 2)] == [True, False]
