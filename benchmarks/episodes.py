@@ -25,7 +25,7 @@ def job_of(work: Path) -> Job:
 
 def make_episodes(job: Job, out: Path, first_seed: int, count: int) -> list[Path]:
     """Those that are already in `out` are kept."""
-    renderer, mix = renderer_of(job, job.renderer), Mix(original_share=1 if job.renderer == "sim" else 0.5)
+    renderer, mix = renderer_of(job, job.renderer), Mix(original_share=1) if job.renderer == "sim" else Mix()
 
     def made(seed: int, appearance: Appearance) -> bool:
         folder = out / str(seed)

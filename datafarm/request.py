@@ -16,6 +16,7 @@ from pydantic import (
     model_validator,
 )
 
+from datafarm.appearance.mix import ORIGINAL_SHARE
 from datafarm.appearance.words import split_picture
 from datafarm.errors import InputError
 from datafarm.grounding.hints import Hints
@@ -59,7 +60,7 @@ class Request(Hints):
     video: VideoSettings = VideoSettings()
     appearance: Texts = Field((), max_length=MAX_APPEARANCES)
     """For the episodes that do not keep the original look. Without any, each draws its own."""
-    original_share: float = Field(0.5, ge=0, le=1)
+    original_share: float = Field(ORIGINAL_SHARE, ge=0, le=1)
     seed: Whole = Field(0, ge=0, lt=10**9)
     """The first seed to try."""
     workers: Whole | None = Field(None, ge=1, le=512)

@@ -1,24 +1,26 @@
-"""The room, its layouts, and the three conditions in which a policy is tried."""
+"""The room, its layouts, and the conditions in which a policy is tried."""
 
 from functools import cache
+from typing import Literal
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from benchmarks.studio.demonstration import demonstrate
-from benchmarks.studio.stage import Prop, Stage, Webcam, draw_stage
+from benchmarks.studio.stage import Colour, Prop, Stage, Webcam, draw_stage
 from benchmarks.studio.tracer import Tracer
 from benchmarks.studio.world import World
-from datafarm.records import Array
+from datafarm.records import Array, Vector3
 from datafarm.robots.robot import load_robot
 
 FPS = 10
 CONDITIONS = ("original", "cloth", "bumped")
+type Condition = Literal["original", "cloth", "bumped", "spare"]
 FRONT = "observation.images.front"
 REACH_M, BEARING_RAD, TURN_RAD, APART_M = (0.2, 0.29), 0.65, 0.6, 0.115
 START_RAD = 0.05
-CLOTH, LIGHT = (196, 124, 96), np.array([0.45, 1.05, 1.15])
-"""The farm has no flowered cloth and no cyan light."""
+CLOTHS = {"cloth": ((196, 124, 96), (0.45, 1.05, 1.15)), "spare": ((120, 140, 190), (1.25, 0.8, 0.3))}
+"""The flowers' ground and the light. The farm has no flowers, and no cyan or amber light. Never tune on `spare`."""
 BUMP_M, BUMP_RAD = 0.01, np.radians(2)
 DEMONSTRATION, TRIAL = 0, 1
 
@@ -30,7 +32,7 @@ def room(rig: int) -> Stage:
 
 def world_of(rig: int, purpose: int, number: int, condition: str = "original") -> tuple[World, Array]:
     """With the true joints at which it starts. A trial has the same layout in every condition."""
-    rng, (stage, tracer, start) = np.random.default_rng([rig, purpose, number]), _furnished(rig, condition == "cloth")
+    rng, (stage, tracer, start) = np.random.default_rng([rig, purpose, number]), _furnished(rig, CLOTHS.get(condition))
 
     def moved(prop: Prop) -> Prop:
         reach, bearing = rng.uniform(*REACH_M), rng.uniform(-BEARING_RAD, BEARING_RAD)
@@ -46,10 +48,11 @@ def world_of(rig: int, purpose: int, number: int, condition: str = "original") -
 
 
 @cache
-def _furnished(rig: int, cloth: bool) -> tuple[Stage, Tracer, Array]:
+def _furnished(rig: int, cloth: tuple[Colour, Vector3] | None) -> tuple[Stage, Tracer, Array]:
     stage = room(rig)
     if cloth:
-        stage = stage.but(cloth=CLOTH, lamps=tuple(lamp.but(light=tuple(LIGHT * lamp.light)) for lamp in stage.lamps))
+        lamps = tuple(lamp.but(light=tuple(np.multiply(cloth[1], lamp.light))) for lamp in stage.lamps)
+        stage = stage.but(cloth=cloth[0], lamps=lamps)
     return stage, Tracer(stage, load_robot("so101").model, draft=True), demonstrate(stage)[0]
 
 

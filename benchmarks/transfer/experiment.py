@@ -5,13 +5,15 @@ import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from itertools import product
+from operator import itemgetter
 from pathlib import Path
+from typing import Literal
 
 import drjit
 import pandas as pd
 import torch
 
-from benchmarks.transfer.conditions import CONDITIONS
+from benchmarks.transfer.conditions import CONDITIONS, Condition
 from benchmarks.transfer.datasets import demonstrated, farmed, simulated
 from benchmarks.transfer.policy import Policy
 from benchmarks.transfer.training import loaded, save, trained
@@ -32,8 +34,8 @@ def main(
     layouts: int = 100,
     steps: int = 6000,
     seeds: int = 3,
-    policies: tuple[str, ...] = POLICIES,
-    conditions: tuple[str, ...] = CONDITIONS,
+    policies: tuple[Literal["demos", "farm", "sim", "blind"], ...] = POLICIES,
+    conditions: tuple[Condition, ...] = CONDITIONS,
     workers: int = 2,
 ) -> None:
     """Make the datasets, train on each, and try the policies. A run goes on from what OUT holds.
@@ -61,7 +63,9 @@ def main(
         list(pool.map(partial(_read, out), {_source(name) for name in policies}))
         runs = list(product(policies, range(seeds)))
         list(pool.map(partial(_train, out, steps), runs))
-        trials = list(product(runs, conditions, range(layouts)))
+        trials = [
+            (run, *rest) for run in sorted(runs, key=itemgetter(1)) for rest in product(conditions, range(layouts))
+        ]
         results = pool.map(partial(_try, out, steps, rig), trials)
         rows = [(*run, condition, won) for (run, condition, _), won in zip(trials, results, strict=True)]
     print(report(pd.DataFrame(rows, columns=["policy", "seed", "condition", "success"])))
@@ -82,6 +86,9 @@ def report(trials: pd.DataFrame) -> str:
             lines.append(
                 f"{condition}, farm less {name}: {100 * found.difference:+.0f} points ({low:+.0f} to {high:+.0f})"
             )
+    wins = trials[trials.policy == "farm"].groupby("condition", sort=False).success.sum()
+    if original := wins.get("original"):
+        lines += [f"{name}: farm keeps {won / original:.0%}" for name, won in wins.drop("original").items()]
     return "\n".join(lines)
 
 

@@ -12,7 +12,7 @@ from benchmarks.transfer.policy import CHUNK, SIZE, Policy, shrunk
 from datafarm.recording.episode import ACTION, STATE
 
 BATCH, RATE = 48, 8e-3
-SHIFT_PX, BRIGHTNESS, BALANCE, STATE_NOISE = 1, 0.12, 0.04, 0.01
+SHIFT_PX, BRIGHTNESS, BALANCE, STATE_NOISE = 1, 0.12, 0.12, 0.01
 """The usual mild augmentation, for every dataset alike."""
 
 

@@ -10,20 +10,28 @@ import numpy as np
 from datafarm.appearance.record import ORIGINAL, Appearance, Colour
 from datafarm.appearance.words import read_words
 
-DYES = ("white", "grey", "black", "red", "orange", "yellow", "green", "teal", "blue", "navy", "purple", "pink", "beige")
+DYES = (
+    *("white", "grey", "black", "beige", "tan", "brown", "sienna", "maroon", "red", "salmon", "orange", "gold"),
+    *("yellow", "olive", "green", "light green", "teal", "sky blue", "blue", "navy", "purple", "plum", "pink"),
+)
+PLAIN = ("{} felt", "plain {} cloth")
+PATTERNED = ("stripes", "checks", "dots", "terrazzo", "terrazzo", "camouflage")
 HARD = ("oak", "pine", "walnut", "dark wood", "marble", "black marble", "green marble", "steel")
-LIGHT_COLOURS = ("", "", "warm", "warm", "cool", "cool", "red", "green", "blue", "yellow", "magenta")
+LIGHT_COLOURS = ("", "warm", "cool", "red", "green", "blue", "yellow", "magenta")
 LIGHT_LEVELS = ("", "", "", "dim", "bright")
 LIGHT_SIDES = ("", "", "", "from the left", "from the right", "from the front", "from behind", "from above")
+ORIGINAL_SHARE = 0.2
 CLEAR_CONTRAST, DRAWS = 55, 30
 """Levels of 255, in some channel, between a drawn cover's colours and each object's."""
+NEAR_SHARE, NEAR_DYES = 0.5, 5
+"""Some grounds are of the dyes nearest an object's colour, or a policy learns to reach for anything of its hue."""
 
 
 @dataclass(frozen=True)
 class Mix:
     named: tuple[Appearance, ...] = ()
     """Without any, each varied episode draws its own."""
-    original_share: float = 0.5
+    original_share: float = ORIGINAL_SHARE
 
     @property
     def first(self) -> Appearance:
@@ -54,18 +62,18 @@ class Mix:
 def drawn(seed: int, objects: Sequence[Colour]) -> Appearance:
     """A built-in surface on which these objects can be seen, under some light."""
     rng = np.random.default_rng([seed, 0xA99])
+    grounds = _near(objects[int(rng.integers(len(objects)))]) if objects and rng.random() < NEAR_SHARE else DYES
 
     def draw() -> Appearance:
-        one, other = rng.choice(DYES, 2, replace=False)
-        cloths = [f"{one} felt", f"plain {one} cloth", f"{one} and {other} stripes", f"{one} and {other} checks"]
+        one = rng.choice(grounds)
+        other = rng.choice([dye for dye in DYES if dye != one])
+        cloths = [*(each.format(one) for each in PLAIN), *(f"{one} and {other} {each}" for each in PATTERNED)]
         level, colour, side = (rng.choice(words) for words in (LIGHT_LEVELS, LIGHT_COLOURS, LIGHT_SIDES))
         light = f", {level} {colour} light {side}" if level or colour or side else ""
-        return read_words(" ".join(f"{rng.choice([*cloths, *rng.choice(HARD, 2)])}{light}".split()))
+        return read_words(" ".join(f"{rng.choice([*cloths, rng.choice(HARD)])}{light}".split()))
 
     def contrast(appearance: Appearance) -> float:
-        assert appearance.cover
-        gaps = np.abs(np.array(appearance.cover.palette)[:, None] - np.reshape(objects, (-1, 3))).max(axis=2)
-        return float(gaps.min(initial=CLEAR_CONTRAST))
+        return min(_contrast(appearance, objects), CLEAR_CONTRAST)
 
     best = draw()
     for _ in range(DRAWS):
@@ -73,3 +81,15 @@ def drawn(seed: int, objects: Sequence[Colour]) -> Appearance:
             break
         best = max(best, draw(), key=contrast)
     return best
+
+
+def _near(colour: Colour) -> tuple[str, ...]:
+    """The dyes that are most like this colour, and can still be told from it."""
+    gaps = {dye: _contrast(read_words(dye), [colour]) for dye in DYES}
+    return tuple(sorted((dye for dye in DYES if gaps[dye] >= CLEAR_CONTRAST), key=gaps.__getitem__)[:NEAR_DYES])
+
+
+def _contrast(appearance: Appearance, objects: Sequence[Colour]) -> float:
+    assert appearance.cover
+    gaps = np.abs(np.array(appearance.cover.palette)[:, None] - np.reshape(objects, (-1, 3))).max(axis=2)
+    return float(gaps.min(initial=255))

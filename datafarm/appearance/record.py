@@ -5,7 +5,9 @@ from typing import Literal
 from datafarm.records import Record, Vector3
 
 type Colour = tuple[int, int, int]
-type Material = Literal["plain", "felt", "wood", "marble", "steel", "striped", "checked", "picture"]
+type Material = Literal[
+    "plain", "felt", "wood", "marble", "steel", "striped", "checked", "dotted", "terrazzo", "camouflage", "picture"
+]
 type Side = Literal["left", "right", "front", "back", "above"]
 
 WHITE, DARK = (228, 226, 220), (58, 58, 64)
@@ -17,7 +19,11 @@ GROUNDS: dict[Material, Colour] = {
     "steel": (150, 154, 160),
     "striped": (62, 84, 150),
     "checked": (176, 52, 50),
+    "dotted": (48, 60, 110),
+    "terrazzo": (214, 206, 192),
+    "camouflage": (104, 112, 72),
 }
+PATTERNS = ("striped", "checked", "dotted", "terrazzo", "camouflage")
 
 
 class Cover(Record):
@@ -25,7 +31,7 @@ class Cover(Record):
 
     material: Material
     colours: tuple[Colour, ...] = ()
-    """The ground, then the stripes, veins or grain. The material has its own for any that is left out.
+    """The ground, then the pattern, veins or grain. The material has its own for any that is left out.
 
     Of a picture, those of its most extreme hues.
     """
@@ -35,15 +41,15 @@ class Cover(Record):
     @property
     def even(self) -> bool:
         """Whether each of its hues covers a good part of it, so that a rare one must be something else."""
-        return self.material != "picture" and (len(self.colours) < 2 or self.material in ("striped", "checked"))
+        return self.material != "picture" and (len(self.palette) < 2 or self.material in ("striped", "checked"))
 
     @property
     def palette(self) -> tuple[Colour, ...]:
-        """A pattern has two colours."""
+        """A pattern has two colours, and terrazzo white and dark chips too."""
         colours = self.colours or (GROUNDS.get(self.material, WHITE),)
-        if self.material in ("striped", "checked") and len(colours) == 1:
-            return colours[0], DARK if min(colours[0]) > 180 else WHITE
-        return colours
+        if self.material in PATTERNS and len(colours) == 1:
+            colours = colours[0], DARK if min(colours[0]) > 180 else WHITE
+        return (*colours, WHITE, DARK) if self.material == "terrazzo" else colours
 
 
 class Appearance(Record):

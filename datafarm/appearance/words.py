@@ -25,6 +25,9 @@ MATERIALS: dict[str, Material] = _table(
         "steel metal": "steel",
         "striped stripes stripe stripy": "striped",
         "checked checks check checkered chequered gingham": "checked",
+        "dotted dots polka spotted spots": "dotted",
+        "terrazzo": "terrazzo",
+        "camouflage camo": "camouflage",
     }
 )
 TIMBERS = {"oak": (176, 134, 88), "pine": (206, 172, 120), "walnut": (96, 64, 44)}
@@ -49,7 +52,8 @@ STRONGEST_TINT = 0.3
 
 GRAMMAR = """\
 An appearance is a surface, a light, or both, such as "blue felt, warm light from the left".
-A surface: plain, felt, wood, oak, pine, walnut, marble, steel, striped or checked, with up to two colours.
+A surface: plain, felt, wood, oak, pine, walnut, marble, steel, striped, checked, dotted, terrazzo or camouflage, with \
+up to two colours.
 A colour: any CSS name or #rrggbb, after dark or light if you like.
 A light: the word light, with warm, cool, daylight, sunlight or a colour; dim or bright; and from the left, the right, \
 the front, behind or above."""

@@ -65,7 +65,7 @@ class LookOptions:
     """A surface, a light or both, such as "blue felt, warm light", or a picture's file. Give the option once for each.
     They are saved for later runs, and `any` goes back to the built-in ones."""
     original_share: float | None = None
-    """The share of episodes that keep the recording's look (0.5 by default). The others vary."""
+    """The share of episodes that keep the recording's look (0.2 by default). The others vary."""
     review: bool | None = None
     """Let the model look at each episode's videos, and reject it. With video and a model, it always does."""
 

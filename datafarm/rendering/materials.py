@@ -60,6 +60,27 @@ def _checked(colours: Array, rng: np.random.Generator) -> Array:
     return np.asarray(_blend(colours[0], colours[1], (bands[:, None] + bands) / 2) * _cloth(rng))
 
 
+def _dotted(colours: Array, rng: np.random.Generator) -> Array:
+    wave = np.cos(2 * np.pi * rng.integers(4, 11) * (np.arange(SIDE, dtype=np.float32) + 0.5) / SIDE)
+    dots = np.clip(0.5 + 12 * (wave[:, None] * wave - rng.uniform(0.55, 0.8)), 0, 1)[..., None]
+    return np.asarray(_blend(colours[0], colours[1], dots) * _cloth(rng))
+
+
+def _terrazzo(colours: Array, rng: np.random.Generator) -> Array:
+    slab, chips = np.full((SIDE, SIDE, 3), colours[0], np.uint8), colours[[1, 1, 2, 3]].tolist()
+    widest = rng.uniform(20, 50)
+    for chip in rng.integers(len(chips), size=round(0.35 * (SIDE / widest) ** 2)):
+        corners = rng.uniform(0, SIDE, 2) + rng.uniform(0.3, 1) * rng.uniform(-widest, widest, (6, 2))
+        cv2.fillConvexPoly(slab, cv2.convexHull(corners.astype(np.int32)), chips[chip], cv2.LINE_AA)
+    return np.asarray(slab * (1 + 0.02 * _noise(rng, 300)))
+
+
+def _camouflage(colours: Array, rng: np.random.Generator) -> Array:
+    across = int(rng.integers(8, 24))
+    shade, other = (np.clip(12 * (_noise(rng, across, octaves=2) - 0.45), 0, 1) for _ in range(2))
+    return np.asarray(_blend(colours[0] * (1 - 0.3 * shade), colours[1], other) * _cloth(rng))
+
+
 def _wood(colours: Array, rng: np.random.Generator) -> Array:
     down = np.linspace(0, rng.uniform(18, 30), SIDE, dtype=np.float32)[:, None, None]
     rings = ((down + 1.1 * _noise(rng, 2, 7, 2) + 0.06 * _noise(rng, 12, 120)) % 1) ** 3
@@ -88,4 +109,7 @@ WEAVERS: dict[Material, Weaver] = {
     "steel": _steel,
     "striped": _striped,
     "checked": _checked,
+    "dotted": _dotted,
+    "terrazzo": _terrazzo,
+    "camouflage": _camouflage,
 }

@@ -14,7 +14,11 @@ MAX_JOINT_SPEED_RAD_S = 1.8  # below a Panda's limit of 2.175
 JOINT_SPEED_PER_TOOL_SPEED = 7.0  # in reaches per second: a slow arm also turns its wrist slowly
 RAMPS_S = np.array([0.25, 0.45])  # to speed up and to slow down
 RAMPS_M = np.array([0.035, 0.07])  # a slow arm takes as long over them as it would to travel this far
+ARRIVING_S = 1.6  # to slow down onto a thing: a policy needs a few looks from close by to correct its aim
 GRIPPING_S = (0.25, 1.5)
+WAIT_S_PER_REACH = 16.0  # the fingers wait longer the further the hand is off, so a policy learns to aim first
+RIGHTING_EASE, RIGHTED_BY = 3.0, 0.7
+"""Righting the hand takes this many times as long as at full speed, and ends at this share of the fingers' stroke."""
 
 
 class SkillFailure(Exception):
@@ -33,11 +37,15 @@ class Driver:
         self.speed_m_s = pace_m_s(self._rig) * rng.uniform(0.95, 1.2)
         self._joint_speed = min(JOINT_SPEED_PER_TOOL_SPEED * self.speed_m_s / planner.reach_m, MAX_JOINT_SPEED_RAD_S)
 
-    def travel(self, path: Array, correction: Callable[[], Array] | None = None, pace: float = 1.0) -> None:
-        self._give(self._timed(path, pace), correction)
+    def travel(self, path: Array, pace: float = 1.0) -> None:
+        self._give(self._timed(path, pace, RAMPS_S[1]))
 
-    def _timed(self, path: Array, pace: float) -> Array:
-        """One action a frame along the path, easing out of rest and into it."""
+    def arrive(self, path: Array, correction: Callable[[], Array] | None = None) -> None:
+        """Travel, and take care over the end."""
+        self._give(self._timed(path, 1.0, ARRIVING_S), correction)
+
+    def _takes_s(self, path: Array, pace: float) -> Array:
+        """For each step of the path, at full speed."""
         tools = np.array([self._planner.kinematics.tool(joints[:-1])[:3, 3] for joints in path])
         steps = np.abs(np.diff(path, axis=0)) / self._per_radian
         takes_s = [
@@ -45,22 +53,39 @@ class Driver:
             steps[:, :-1].max(axis=1) / self._joint_speed,
             steps[:, -1] / MAX_JOINT_SPEED_RAD_S,
         ]
-        elapsed = np.append(0, np.cumsum(np.linalg.norm(takes_s, 4, axis=0)))
-        up_s, down_s = np.maximum(RAMPS_S, RAMPS_M / self.speed_m_s)
+        return np.asarray(np.linalg.norm(takes_s, 4, axis=0))
+
+    def _timed(self, path: Array, pace: float, slowing_s: float) -> Array:
+        """One action a frame along the path, easing out of rest and into it."""
+        elapsed = np.append(0, np.cumsum(self._takes_s(path, pace)))
+        up_s, down_s = np.maximum((RAMPS_S[0], slowing_s), RAMPS_M / self.speed_m_s)
         frames = int(np.ceil((elapsed[-1] + 0.35 * (up_s + down_s)) * self._rig.fps))
         times = (np.arange(frames) + 0.5) / self._rig.fps
         progress = np.cumsum(_eased(times / up_s + 0.15) * _eased(times[::-1] / down_s + 0.15))
         return _resampled(path, elapsed, progress / progress[-1] * elapsed[-1])
 
     def work_fingers(self, end: Array) -> None:
-        here = self._physics.target
-        if np.abs((end - here) / self._per_radian).max() < 1e-3:
-            return
+        if np.abs((end - self._physics.target) / self._per_radian).max() >= 1e-3:
+            self._give(self._stroke(self._physics.target, end))
+
+    def close_in(self, opened: Array, closed: Array) -> None:
+        """Close the fingers. A hand that stands off `opened` comes right before they touch."""
+        astray, stroke = self._physics.target - opened, self._stroke(opened, closed)
+        takes_s = self._takes_s(np.array([opened + astray, opened]), 1)[0]
+        tools = [self._planner.kinematics.tool(joints[:-1])[:3, 3] for joints in (opened + astray, opened)]
+        off = np.linalg.norm(tools[0] - tools[1]) / self._planner.reach_m
+        spare = RIGHTING_EASE * takes_s * self._rig.fps - RIGHTED_BY * len(stroke)
+        wait = round(max(spare, off * WAIT_S_PER_REACH * self._rig.fps))
+        actions = np.vstack([np.tile(opened, (wait, 1)), stroke])
+        share = _eased(np.arange(1, len(actions) + 1) / (wait + RIGHTED_BY * len(stroke)))
+        self._give(actions + np.outer(1 - share, astray))
+
+    def _stroke(self, start: Array, end: Array) -> Array:
         fastest = MAX_JOINT_SPEED_RAD_S * self._per_radian[-1]
         speed = np.clip(abs(self._rig.motion.gripper_speed) * self._rng.uniform(0.9, 1.1), 1e-3, fastest)
-        frames = int(np.ceil(np.clip(abs(end[-1] - here[-1]) / speed, *GRIPPING_S) * self._rig.fps))
+        frames = int(np.ceil(np.clip(abs(end[-1] - start[-1]) / speed, *GRIPPING_S) * self._rig.fps))
         share = np.arange(1, frames + 1) / frames
-        self._give(here + np.outer((share + _eased(share)) / 2, end - here))
+        return np.asarray(start + np.outer((share + _eased(share)) / 2, end - start))
 
     def _give(self, actions: Array, correction: Callable[[], Array] | None = None) -> None:
         """`correction` is asked once, halfway, for a change to the last action, which is blended into the rest."""

@@ -24,8 +24,10 @@ MAX_PITCH_RAD = np.radians(35)
 MAX_WRIST_TURN_RAD = np.radians(100)
 FINGER_ROOM_M = 0.012  # between each open finger and the prop, if the gripper opens that far
 MIN_FINGER_ROOM_M = 0.005
+FIXED_JAW_ROOM_M = 0.02  # a jaw that does not move comes down this far from the prop, or midway in the opening
 TIGHT_GRASP_COST_RAD = 1.0  # the wrist turns this much further to avoid a grasp with little room
-DEPTH_PER_REACH = 0.035  # how far below a prop's top the fingers pinch, at most
+DEPTH_PER_REACH = 0.045  # how far below a prop's top the fingers pinch, at most
+BELOW_MIDDLE = 0.35  # of its half height, at most: a deep grasp forgives a poor aim
 SPARE_REACH = 0.035
 MAX_DROP_M = 0.015
 TRANSIT_ROOM_M = 0.015
@@ -124,7 +126,8 @@ class Planner:
         size = np.array(shape.size_m)
         half_height = size[2] / 2 if shape.rolls else np.abs(props[prop, 2, :3]) @ size / 2
         # A ball pinched above its middle shoots out downwards.
-        lowest = -0.15 * half_height if shape.rolls else max(half_height - DEPTH_PER_REACH * self.reach_m, 0)
+        deepest = max(half_height - DEPTH_PER_REACH * self.reach_m, -BELOW_MIDDLE * half_height)
+        lowest = -0.15 * half_height if shape.rolls else deepest
         across = self.bearing(centre) + np.pi / 2
         line = across if line is None and lean else line
         for side, width, length in self._sides(prop, props[prop], rng, line):
@@ -144,7 +147,7 @@ class Planner:
                     break
                 level, axis = pose(twisted[:3, :3].T, (0, 0, 0)), np.append(outward * towards(heading), 0)
                 hold = Hold(prop, width, inverse(self.kinematics.tool(arm)) @ twisted, level, axis)
-                if pinch := self._pinch(arm, hold, gaps, FINGER_ROOM_M, props):
+                if pinch := self._pinch(arm, hold, gaps, FIXED_JAW_ROOM_M, props):
                     return pinch
         return None
 

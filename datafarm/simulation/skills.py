@@ -17,7 +17,11 @@ from datafarm.simulation.pushing import behind, push_along
 from datafarm.simulation.scene import Part
 
 HOVER_PER_REACH = 0.1
-AIM_ERROR_PER_REACH = 0.015
+AIM_ERROR_PER_REACH = 0.03
+LAST_ERROR_PER_REACH, LAST_TURN_RAD = 0.045, 0.6
+LOW_ERROR_SHARE = 0.5
+ROUTES = ((1, 1), (1.2, 1), (1.2, 0.5), (1, 0), (1.4, 0.5), (1.9, 0), (2.5, 0.5), (3.2, 0))
+"""To try in turn: the height in hovers, and the share of the aim's error and of the bow."""
 STEP_M, STEP_RAD = 0.01, 0.15
 BACK_OFF_M, PUSHED_M, STROKES = 0.008, 0.008, 3
 UP = np.array([0.0, 0.0, 1.0])
@@ -42,8 +46,8 @@ class Skills:
         pinch = self._planner.grasp(prop, self._physics.base_from_props, self._rng, lean, line)
         if pinch is None:
             raise SkillFailure(f"No grasp of the {self._name(prop)} is in reach and has room")
-        self._driver.travel(self._route(pinch.opened, target=prop))
-        self._driver.work_fingers(pinch.closed)
+        self._driver.arrive(self._route(self._astray(pinch.opened, prop), target=prop))
+        self._driver.close_in(pinch.opened, pinch.closed)
         self._hold, self._released = pinch.hold, None
 
     def place(self, position: Array, yaw: float | None, tip: float = 0.0) -> None:
@@ -65,7 +69,7 @@ class Skills:
             pinch = found
             return np.asarray(found.closed - planned)
 
-        self._driver.travel(self._route(pinch.closed, target=None), corrected)
+        self._driver.arrive(self._route(pinch.closed, target=None), corrected)
         self._driver.work_fingers(pinch.opened)
         self._hold, self._released = None, hold.prop
 
@@ -121,7 +125,7 @@ class Skills:
         if self._hold is None:
             raise SkillFailure("The hand holds nothing to lift")
         here = self._physics.target
-        path = curve([here, *self._rise(here, height_m / 1.1, aim_error=True)], 21)
+        path = curve([here, *self._rise(here, height_m / 1.1, aim_error=0)], 21)
         if self._planner.spare_m(path[-1], self._physics.base_from_props, None, self._hold) < 0:
             raise SkillFailure("There is no room above it")
         self._driver.travel(path)
@@ -130,7 +134,7 @@ class Skills:
         """Back away upwards."""
         here, props = self._physics.target, self._physics.base_from_props
         for share in (1, 0.8, 0.6, 0.4):
-            path = curve([here, *self._rise(here, share * self._hover_m(), aim_error=share == 1)], 21)
+            path = curve([here, *self._rise(here, share * self._hover_m(), aim_error=0)], 21)
             if self._planner.spare_m(path[-1], props, self._released, self._hold) >= 0:
                 return self._driver.travel(path)
         raise SkillFailure("There is no room to back away")
@@ -165,15 +169,25 @@ class Skills:
         tool_from_base = inverse(robot.tool_poses(now.poses))
         return replace(hold, tool_from_prop=tool_from_base @ self._physics.base_from_props[hold.prop])
 
+    def _astray(self, opened: Array, prop: int) -> Array:
+        """A little off and turned, as far as there is room. The hand puts it right as the fingers close."""
+        planner, tool = self._planner, self._planner.kinematics.tool(opened[:-1])
+        by = tool[:3, 0] * (1, 1, 0) * self._rng.uniform(-1, 1) * LAST_ERROR_PER_REACH * planner.reach_m
+        turn = np.clip(wrapped(planner.usual_heading(tool[:3, 3]) - heading_of(tool)), -LAST_TURN_RAD, LAST_TURN_RAD)
+        for share in (1, 0.5):
+            joints = np.append(planner.moved(opened[:-1], share * by, share * turn), opened[-1])
+            if planner.spare_m(joints, self._physics.base_from_props, prop) >= 0:
+                return joints
+        return opened
+
     def _route(self, end: Array, target: int | None) -> Array:
         """A path that comes down on `end` from above. Its aim starts a little off, and its middle bows to one side."""
         planner, here, props = self._planner, self._physics.target, self._physics.base_from_props
         start_at, end_at = (planner.kinematics.tool(joints[:-1])[:3, 3] for joints in (here, end))
         hover = self._hover_m()
-        for attempt, height in enumerate(hover * np.array([1, 1, 1.4, 1.9, 2.5, 3.2])):
-            daring = attempt < 1 or attempt % 2 == 0
-            top = max(end_at[2], start_at[2] if self._hold else -np.inf) + height
-            leave = self._rise(here, top - start_at[2], False) if top - start_at[2] > 0.01 else []
+        for hovers, daring in ROUTES:
+            top = max(end_at[2], start_at[2] if self._hold else -np.inf) + hovers * hover
+            leave = self._rise(here, top - start_at[2], 0) if top - start_at[2] > 0.01 else []
             arrive = self._rise(end, top - end_at[2], daring)[::-1]
             middle = ([here, *leave][-1] + arrive[0]) / 2
             bow = self._rng.uniform(-1, 1, 3) * (0.15, 0.15, 0.05) * np.linalg.norm(end_at - start_at) * daring
@@ -184,13 +198,14 @@ class Skills:
                 return curve(waypoints, 120)
         raise SkillFailure("No path there has room")
 
-    def _rise(self, joints: Array, height_m: float, aim_error: bool) -> list[Array]:
+    def _rise(self, joints: Array, height_m: float, aim_error: float) -> list[Array]:
         """Two waypoints above these joints. The first lies along the fingers, so that they slide clear."""
         planner = self._planner
         back = -planner.kinematics.tool(joints[:-1])[:3, 2]
-        low = planner.moved(joints[:-1], (UP + (back if back[2] > 0.7 else UP)) / 2 * height_m * 0.6)
         error = np.append(self._rng.uniform(-1, 1, 2), 0) * AIM_ERROR_PER_REACH * planner.reach_m * aim_error
-        high = planner.moved(low, UP * height_m * 0.5 + error)
+        share, along = LOW_ERROR_SHARE, (UP + (back if back[2] > 0.7 else UP)) / 2
+        low = planner.moved(joints[:-1], along * height_m * 0.6 + share * error)
+        high = planner.moved(low, UP * height_m * 0.5 + (1 - share) * error)
         return [np.append(arm, joints[-1]) for arm in (low, high)]
 
     def _hover_m(self) -> float:

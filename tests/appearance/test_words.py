@@ -84,6 +84,12 @@ def test_a_drawn_cover_lets_the_objects_be_seen(seed):
     assert np.abs(np.array(appearance.cover.palette)[:, None] - [RED, BLUE]).max(axis=2).min() > 40
 
 
+def test_drawn_covers_are_mostly_patterned_and_often_near_an_objects_colour():
+    covers = [drawn(seed, [RED]).cover for seed in range(100)]
+    gaps = np.array([np.abs(np.subtract(cover.palette[0], RED)).max() for cover in covers])
+    assert sum(len(cover.palette) > 1 for cover in covers) > 50 and (gaps < 100).sum() > 40
+
+
 @given(st.integers(1, 40), st.sampled_from([0, 0.25, 0.5, 1]), st.integers(0, 3), st.data())
 def test_the_mix_holds_and_goes_on_after_a_kill_as_it_would_have(count, share, named, data):
     mix = Mix(tuple(map(read_words, ["wood", "felt", "dim light"][:named])), share)

@@ -1,11 +1,14 @@
 """Each way of building and handling things, through a small recipe and the rollout gate."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from datafarm.admission.rollout import measure_rollout
 from datafarm.authoring.attempt import roll_out
-from tests.recipes import DRAWER, LID, PUSH, TIP
+from datafarm.geometry.poses import inverse
+from datafarm.robots.robot import load_robot
+from tests.recipes import DRAWER, LID, PICK_PLACE, PUSH, TIP
 from tests.rigs import panda_rig, so101_rig
 
 
@@ -18,3 +21,19 @@ def test_the_task_is_done_and_passes_the_rollout_gate(recipe, rig, gate):
     rig = rig()
     frame = pd.concat([measure_rollout(rig, roll_out(rig, recipe, "x", seed)) for seed in range(3)], ignore_index=True)
     assert gate("rollout", frame).reasons == ()
+
+
+@pytest.mark.parametrize("rig", [so101_rig, panda_rig])
+def test_a_grasp_comes_down_off_its_mark_and_is_put_right_before_it_touches(rig):
+    rig, corrections = rig(), []
+    robot = load_robot(rig.robot)
+    for seed in range(6):
+        rollout = roll_out(rig, PICK_PLACE, "x", seed).rollout
+        block = rollout.prop_poses[:, [prop.name for prop in rollout.props].index(rig.thing("object").name)]
+        tools = robot.tool_poses(rollout.link_poses)
+        lifted = np.argmax(block[:, 2, 3] > block[0, 2, 3] + 0.001)
+        down = np.argmax(tools[:, 2, 3] < tools[:lifted, 2, 3].min() + 0.002)
+        along = (inverse(tools) @ block)[:, 0, 3]
+        corrections.append(abs(along[down] - along[lifted]))
+        assert np.linalg.norm(block[lifted - 2, :2, 3] - block[0, :2, 3]) < 0.003
+    assert max(corrections) > 0.01

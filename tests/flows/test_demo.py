@@ -1,6 +1,7 @@
 """What the demo's run leaves."""
 
 import html
+import math
 import re
 import shutil
 import sys
@@ -47,10 +48,11 @@ def test_the_pilot_saw_every_kind_of_fault_caught(demo):
     )
 
 
-def test_half_the_episodes_keep_the_original_look_and_each_records_its_own(demo):
+def test_a_fifth_of_the_episodes_keep_the_original_look_and_each_records_its_own(demo):
     origin = delivered(demo.work)
     assert origin.appearances == tuple(Store(demo.work).outcome(seed).appearance.text for seed in origin.seeds)
-    assert demo.summary["appearances"]["original"] == EPISODES / 2 == len(demo.summary["appearances"]) - 1
+    assert demo.summary["appearances"]["original"] == math.ceil(EPISODES / 5)
+    assert len(demo.summary["appearances"]) == 1 + EPISODES - math.ceil(EPISODES / 5)
 
 
 def test_a_finished_run_does_nothing(demo):

@@ -8,7 +8,7 @@ from PIL import Image
 from datafarm.admission.render.truth import BACKGROUND, FIRST_PROP, sights
 from datafarm.appearance.record import ORIGINAL, Appearance, Cover
 from datafarm.appearance.words import read_words
-from datafarm.geometry.poses import transform
+from datafarm.geometry.poses import inverse, transform
 from datafarm.rendering.photo import PhotoRenderer
 from datafarm.simulation.rollout import Rollout
 
@@ -43,7 +43,9 @@ def on_the_mat(renderer, still, appearance):
     return found
 
 
-@pytest.mark.parametrize("text", ["red and white checks", "yellow and black stripes", "black marble"])
+@pytest.mark.parametrize(
+    "text", ["red and white checks", "yellow and black stripes", "black marble", "camouflage", "navy dots"]
+)
 def test_a_cloth_lies_the_same_in_every_camera(renderer, still, text):
     (front, in_front, _), (wrist, in_wrist, _) = on_the_mat(renderer, still, read_words(text)).values()
     both = in_front & in_wrist
@@ -61,6 +63,15 @@ def test_a_cloth_leaves_the_objects_and_the_room_alone_and_takes_their_shadows(r
     assert np.abs(after - exposure * before)[inside].mean() < 4 and np.abs(after - exposure * before)[:60].mean() < 3
     colours, seen, _ = on_the_mat(renderer, still, read_words("white cloth"))[FRONT]
     assert np.median(colours[seen]) > 120 and np.quantile(colours[seen], 0.02) < 0.8 * np.median(colours[seen])
+
+
+def test_a_cloth_covers_the_desk_around_the_mat_in_one_colour(renderer, still):
+    rig = renderer.rig.varied(still.seed)
+    camera, picture = rig.cameras[FRONT], next(renderer.frames(still, read_words("#2040c0 cloth")))[FRONT]
+    beside, on_mat = [(0.04, 0.3, 0), (0.03, -0.14, 0), (0.15, -0.31, 0)], [(0.38, 0, 0)]
+    x, y = camera.project(transform(inverse(camera.mount_from_camera), np.array(beside + on_mat))).astype(int).T
+    red, _, blue = picture[y, x].T.astype(float)
+    assert (blue > 3 * red).all() and np.ptp(blue) < 0.4 * blue.max()
 
 
 def test_a_picture_lies_upright_before_the_first_camera(renderer, still):

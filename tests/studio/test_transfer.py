@@ -1,7 +1,9 @@
+import cv2
 import numpy as np
 import torch
 
 from benchmarks.studio.demonstration import teleoperate
+from benchmarks.studio.world import World
 from benchmarks.transfer.conditions import CONDITIONS, DEMONSTRATION, FRONT, TRIAL, world_of
 from benchmarks.transfer.policy import CHUNK, SIZE
 from benchmarks.transfer.training import trained
@@ -15,6 +17,16 @@ def test_a_trial_keeps_its_layout_in_every_condition_and_is_no_demonstration():
     np.testing.assert_allclose(
         [np.linalg.norm(moved[:3, 3]), np.trace(moved[:3, :3])], [0.01, 1 + 2 * np.cos(np.radians(2))]
     )
+
+
+def test_a_shared_draft_follows_each_world_and_shrinks_to_the_full_picture():
+    for number in (0, 1):
+        world, start = world_of(41, TRIAL, number, "bumped")
+        drafts = {key: world.picture(key) for key in world.stage.cameras}
+    full = World(world.stage, start)
+    for key, draft in drafts.items():
+        small = [cv2.resize(each, SIZE[::-1], interpolation=cv2.INTER_AREA) for each in (draft, full.picture(key))]
+        assert cv2.absdiff(*small).mean() < 4
 
 
 def test_a_blind_policy_learns_one_layout_and_fails_in_another():

@@ -9,10 +9,10 @@ from datafarm.geometry.camera import Camera
 from datafarm.geometry.mesh import join
 from datafarm.geometry.poses import inverse, transform
 from datafarm.geometry.raster import rasterize
-from datafarm.grounding.segmenter import Segmenter
 from datafarm.records import Array
 from datafarm.rendering.backdrops import Dome, sampled
 from datafarm.rendering.fitting.pictures import brightness, grown, levels, shrunk, spread
+from datafarm.rendering.fitting.surface_masks import RIM, flooded, matted, segmenter_of, surface_mask, with_table
 from datafarm.rendering.looks import Looks
 from datafarm.rendering.shadows import Window
 from datafarm.rendering.skin import STILL, rig_mesh
@@ -20,12 +20,10 @@ from datafarm.rendering.tabletop import Tabletop, save_tabletops
 from datafarm.rig import Rig
 from datafarm.robots.robot import load_robot
 
-CELLS, WIDTH = 512, 2.2
+CELLS, WIDTH = 768, 3.3
 """Of the plan on which the cameras are compared; its width is a share of the robot's reach."""
-SEGMENTED_PX, PROMPTS = 640, 8
-RIM = 0.008
-"""As a share of a plate's width: how far off a mask's edge may be."""
-CLEAR_CONTRAST, SMOOTH_LEVELS = 25, 8
+BOARD_M, BESIDE = 0.04, 0.15
+"""A board's greatest thickness, and the ring around it in which a table is sought, as a share of the robot's reach."""
 DARKEST, BRIGHTEST = 0.45, 1.2
 """The lasting light on the surface, against its usual."""
 
@@ -40,26 +38,40 @@ def fit_tabletops(rig_folder: Path) -> None:
     where = {key: _on_plan(plan, dome, rig.cameras[key], picture) for key, picture in looks.backdrops.items()}
     hiding = {key: join([still, looks.screens[key]]) if key in looks.screens else still for key in cameras}
     standing = {key: rasterize(hiding[key], inverse(c.mount_from_camera)[None], c).mask for key, c in cameras.items()}
-    masks = {key: _surface(looks.backdrops[key], _look_up(known, where[key]) & ~standing[key]) for key in cameras}
+    segmenters = {key: segmenter_of(looks.backdrops[key]) for key in cameras}
+    masks = {key: surface_mask(segmenters[key], _look_up(known, where[key]) & ~standing[key]) for key in cameras}
     # A mask may stop short in shade. It runs on over smooth ground, as far as another camera sees the surface.
     vouched = _votes(plan, cameras, masks)[1] > 0
     for key, mask in masks.items():
-        masks[key] = _flooded(looks.backdrops[key], mask, _look_up(vouched, where[key]))
-    extent, open_ground = _extent(known, *_votes(plan, cameras, masks))
+        masks[key] = flooded(looks.backdrops[key], mask, _look_up(vouched, where[key]))
 
-    shares = {
-        key: _matted(looks.backdrops[key], masks[key], standing[key]) * sampled(extent, where[key]) for key in masks
-    }
-    shares |= {key: sampled(extent * open_ground, where[key]) for key in set(where) - set(masks)}
-    samples = {key: looks.backdrops[key][_look_up(known, where[key]) & (shares[key] > 0.5)] for key in shares}
+    def shares_of(masks: dict[str, Array]) -> tuple[Array, dict[str, Array]]:
+        extent, open_ground = _extent(known, *_votes(plan, cameras, masks))
+        shares = {key: sampled(extent * open_ground, where[key]) for key in set(where) - set(masks)}
+        for key, mask in masks.items():
+            shares[key] = matted(looks.backdrops[key], mask, standing[key]) * sampled(extent, where[key])
+        return extent > 0.5, shares
+
+    extent, own = shares_of(masks)
+    shares = own
+    # Where the robot stands beside the surface and level with it, that is a mat or a board, and a cloth covers both.
+    if not extent[*_cells(plan, np.zeros((1, 2)))[0, ::-1]] and abs(dome.floor_m) < BOARD_M:
+        beside = grown(extent, round(BESIDE * CELLS / WIDTH)) & ~extent
+        rings = {key: _look_up(beside, where[key]) & ~standing[key] for key in cameras}
+        shares = shares_of({key: with_table(segmenters[key], masks[key], rings[key]) for key in cameras})[1]
+
+    samples = {key: looks.backdrops[key][_look_up(known, where[key]) & (own[key] > 0.5)] for key in own}
     usual = {key: np.median(colours, axis=0) + 10 for key, colours in samples.items() if len(colours)}
     overall: Array = np.mean(list(usual.values()), axis=0)
     white = np.clip(np.mean([np.quantile(looks.backdrops[key].max(axis=2), 0.99) for key in cameras]), 185, 240)
     tabletops = {}
     for key, share in shares.items():
-        balance = np.clip(usual.get(key, overall) / overall, 0.8, 1.2)
-        bare = spread(looks.backdrops[key], shrunk(share > 0.98, 1 + round(RIM * len(share) / 2)))
-        light = _lasting_light(bare, usual.get(key, overall))
+        balance, rim = np.clip(usual.get(key, overall) / overall, 0.8, 1.2), 1 + round(RIM * len(share) / 2)
+        bare, colour = spread(looks.backdrops[key], shrunk(share > 0.98, rim)), usual.get(key, overall)
+        alike, table = bare.copy(), shrunk((share > 0.98) & (own[key] < 0.02), rim)
+        if table.any():
+            alike[table] = (bare[table] + 10) * colour / (np.median(bare[table], axis=0) + 10) - 10
+        light = _lasting_light(spread(alike, table | shrunk(own[key] > 0.98, rim)), colour)
         tabletops[key] = Tabletop(levels(255 * share), levels(bare), levels(white * balance * light[..., None]))
     save_tabletops(rig_folder, tabletops)
 
@@ -76,37 +88,6 @@ def _on_plan(plan: Window, dome: Dome, camera: Camera, backdrop: Array) -> Array
 
 def _look_up(mask: Array, where: Array) -> Array:
     return np.asarray(sampled(mask.astype(np.uint8), where, cv2.INTER_NEAREST) > 0)
-
-
-def _surface(plate: Array, known: Array) -> Array:
-    """The mask that holds the known surface."""
-    sure = shrunk(known, 3 * _rim(plate))
-    if not sure.any():
-        return known
-    rows, columns = np.nonzero(sure)
-    prompts = [np.argmin((rows - rows.mean()) ** 2 + (columns - columns.mean()) ** 2)]
-    while len(prompts) < PROMPTS:
-        prompts.append(np.hypot(rows - rows[prompts, None], columns - columns[prompts, None]).min(axis=0).argmax())
-    scale = SEGMENTED_PX / plate.shape[1]
-    segmenter = Segmenter(cv2.resize(plate, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC))
-    found = [
-        (cv2.resize(mask.astype(np.float32), plate.shape[1::-1], interpolation=cv2.INTER_AREA) > 0.5, score)
-        for mask, score in segmenter.masks(scale * np.column_stack([columns[prompts], rows[prompts]]))
-    ]
-    mask = max(found, key=lambda pair: pair[1] + 2 * pair[0][sure].mean())[0]
-    return np.asarray(mask | sure)
-
-
-def _rim(plate: Array) -> int:
-    return max(round(RIM * int(plate.shape[1])), 1)
-
-
-def _flooded(plate: Array, mask: Array, allowed: Array) -> Array:
-    smooth = cv2.GaussianBlur(plate, (0, 0), plate.shape[1] / 400)
-    flat = cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, np.ones((3, 3))).max(axis=2) <= SMOOTH_LEVELS
-    parts = cv2.connectedComponents(shrunk(flat & allowed, 1).astype(np.uint8), connectivity=4)[1].astype(int)
-    inside = np.bincount(parts.ravel(), mask.ravel()) > np.bincount(parts.ravel()) / 4
-    return np.asarray(mask | grown(inside[parts] & (parts > 0), 2))
 
 
 def _votes(plan: Window, cameras: dict[str, Camera], masks: dict[str, Array]) -> tuple[Array, Array]:
@@ -133,18 +114,6 @@ def _extent(known: Array, seen: Array, votes: Array) -> tuple[Array, Array]:
 
 def _smooth(mask: Array) -> Array:
     return np.asarray(np.clip(3 * cv2.GaussianBlur(mask.astype(np.float32), (0, 0), 1.2) - 1, 0, 1))
-
-
-def _matted(plate: Array, mask: Array, standing: Array) -> Array:
-    """Near the mask's edge, a pixel's share is how far its colour lies from the outside's towards the inside's."""
-    rim, mask = _rim(plate), mask & ~standing
-    inner, outer = shrunk(mask, rim), ~grown(mask, rim) | shrunk(standing, max(rim - 1, 1))
-    inside, outside = spread(plate, inner), spread(plate, outer)
-    contrast = ((inside - outside) ** 2).sum(axis=2)
-    by_colour = np.clip(1.5 * ((plate - outside) * (inside - outside)).sum(axis=2) / (contrast + 1), 0, 1)
-    trust = np.clip(np.sqrt(contrast) / CLEAR_CONTRAST - 0.5, 0, 1) * (grown(mask, 2 * rim) & ~inner)
-    soft = cv2.GaussianBlur(mask.astype(np.float32), (0, 0), 0.7)
-    return np.asarray(soft + trust * (np.maximum(by_colour, cv2.erode(soft, np.ones((3, 3)))) - soft))
 
 
 def _lasting_light(bare: Array, usual: Array) -> Array:
