@@ -1,5 +1,6 @@
 """The whole experiment, from the recording to the table."""
 
+import hashlib
 import json
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
@@ -16,9 +17,9 @@ import torch
 from benchmarks.transfer.conditions import CONDITIONS, Condition
 from benchmarks.transfer.datasets import demonstrated, farmed, simulated
 from benchmarks.transfer.policy import Policy
+from benchmarks.transfer.table import report
 from benchmarks.transfer.training import loaded, save, trained
 from benchmarks.transfer.trials import succeeds
-from datafarm.comparison import Comparison, Rate
 from datafarm.errors import InputError
 from datafarm.workspace.files import write_whole
 
@@ -49,10 +50,10 @@ def main(
     seeds
         Of training.
     """
-    out, settings = out.resolve(), json.dumps({"rig": rig, "episodes": episodes})
+    out, settings = out.resolve(), json.dumps({"rig": rig, "episodes": episodes, "rules": _rules()})
     out.mkdir(parents=True, exist_ok=True)
     if (file := out / "settings.json").exists() and file.read_text() != settings:
-        raise InputError(f"{out} was begun with {file.read_text()}. Give those, or another folder.")
+        raise InputError(f"{out} was begun with {file.read_text()}, and this is {settings}. Give another folder.")
     write_whole(file, settings)
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _one_thread) as pool:
         farmed(out, rig, episodes, workers)
@@ -67,29 +68,16 @@ def main(
             (run, *rest) for run in sorted(runs, key=itemgetter(1)) for rest in product(conditions, range(layouts))
         ]
         results = pool.map(partial(_try, out, steps, rig), trials)
-        rows = [(*run, condition, won) for (run, condition, _), won in zip(trials, results, strict=True)]
-    print(report(pd.DataFrame(rows, columns=["policy", "seed", "condition", "success"])))
+        rows = [(*run, *trial, won) for (run, *trial), won in zip(trials, results, strict=True)]
+    print(report(pd.DataFrame(rows, columns=["policy", "seed", "condition", "layout", "success"])))
 
 
-def report(trials: pd.DataFrame) -> str:
-    lines = []
-    for condition, table in trials.groupby("condition", sort=False):
-        rates = {}
-        for name, own in table.groupby("policy", sort=False):
-            rates[name] = Rate.of(f"{own.success.sum()}/{len(own)}")
-            lines.append(
-                f"{condition}, {name}: {rates[name].text()}; by seed {own.groupby('seed').success.sum().tolist()}"
-            )
-        for name in (name for name in ("demos", "sim") if {name, "farm"} <= set(rates)):
-            found = Comparison.of(rates["farm"], rates[name])
-            low, high = (100 * end for end in found.difference_interval)
-            lines.append(
-                f"{condition}, farm less {name}: {100 * found.difference:+.0f} points ({low:+.0f} to {high:+.0f})"
-            )
-    wins = trials[trials.policy == "farm"].groupby("condition", sort=False).success.sum()
-    if original := wins.get("original"):
-        lines += [f"{name}: farm keeps {won / original:.0%}" for name, won in wins.drop("original").items()]
-    return "\n".join(lines)
+def _rules() -> str:
+    """A hash of the code on which kept demonstrations, policies and trials depend."""
+    here = Path(__file__).parent
+    own = (here / f"{name}.py" for name in ("conditions", "datasets", "policy", "training", "trials"))
+    files = [*sorted(here.with_name("studio").glob("*.py")), *own]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 
 
 def _one_thread() -> None:

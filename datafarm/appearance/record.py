@@ -45,11 +45,18 @@ class Cover(Record):
 
     @property
     def palette(self) -> tuple[Colour, ...]:
-        """A pattern has two colours, and terrazzo white and dark chips too."""
+        """A pattern has two colours. Terrazzo and camouflage add shades of them."""
         colours = self.colours or (GROUNDS.get(self.material, WHITE),)
         if self.material in PATTERNS and len(colours) == 1:
             colours = colours[0], DARK if min(colours[0]) > 180 else WHITE
-        return (*colours, WHITE, DARK) if self.material == "terrazzo" else colours
+        if self.material == "terrazzo":
+            return *colours, _towards(colours[0], 240, 0.7), _towards(colours[1], 0, 0.5)
+        return (*colours, _towards(colours[0], 0, 0.3)) if self.material == "camouflage" else colours
+
+
+def _towards(colour: Colour, level: int, share: float) -> Colour:
+    red, green, blue = (round(each + share * (level - each)) for each in colour)
+    return red, green, blue
 
 
 class Appearance(Record):

@@ -78,7 +78,7 @@ def _terrazzo(colours: Array, rng: np.random.Generator) -> Array:
 def _camouflage(colours: Array, rng: np.random.Generator) -> Array:
     across = int(rng.integers(8, 24))
     shade, other = (np.clip(12 * (_noise(rng, across, octaves=2) - 0.45), 0, 1) for _ in range(2))
-    return np.asarray(_blend(colours[0] * (1 - 0.3 * shade), colours[1], other) * _cloth(rng))
+    return np.asarray(_blend(_blend(colours[0], colours[2], shade), colours[1], other) * _cloth(rng))
 
 
 def _wood(colours: Array, rng: np.random.Generator) -> Array:

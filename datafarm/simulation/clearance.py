@@ -46,13 +46,15 @@ class Clearance:
             needed[Part.SURFACE :, parts] = needed[parts, Part.SURFACE :] = 0
             needed[np.ix_(parts, parts)] = -np.inf
             needed[Part.OBSTACLE, parts] = ROOM_TO_SURFACE_M
-        self._arrange(joints, base_from_props)
-        mujoco.mj_collision(self._model, self._data)
-        first, second = np.sort(self._scene.geom_part[self._data.contact.geom], axis=1).T
-        distance = self._data.contact.dist
+        first, second, distance = self._near(joints, base_from_props)
         # Links pass close to each other by design, so they count only when they all but touch.
         overlap = distance[(second < Part.SURFACE) & (distance < ROOM_TO_SELF_M)] - ROOM_TO_SELF_M
         return float(np.concatenate([distance - needed[first, second], overlap]).min(initial=LOOKOUT_M))
+
+    def gap_m(self, joints: Array, base_from_props: Array, prop: int) -> float:
+        """Between the robot and this prop."""
+        first, second, distance = self._near(joints, base_from_props)
+        return float(distance[(first < Part.SURFACE) & np.isin(second, self._parts(prop))].min(initial=LOOKOUT_M))
 
     def hidden(self, joints: Array, base_from_props: Array, prop: int, eye: Array) -> bool:
         """Whether something else stands between the eye and the prop's centre."""
@@ -65,6 +67,13 @@ class Clearance:
 
     def _parts(self, prop: int) -> Array:
         return np.asarray(Part.PROP + np.flatnonzero(self._scene.kin[prop]))
+
+    def _near(self, joints: Array, base_from_props: Array) -> tuple[Array, Array, Array]:
+        """Pairs of parts, the lower first, and their distances."""
+        self._arrange(joints, base_from_props)
+        mujoco.mj_collision(self._model, self._data)
+        first, second = np.sort(self._scene.geom_part[self._data.contact.geom], axis=1).T
+        return first, second, self._data.contact.dist
 
     def _arrange(self, joints: Array, base_from_props: Array) -> None:
         self._data.qpos[:] = self._scene.qpos(joints, base_from_props)

@@ -7,7 +7,7 @@ import numpy as np
 from datafarm.records import Array
 from datafarm.rig import Rig
 from datafarm.simulation.physics import Physics
-from datafarm.simulation.planner import Planner
+from datafarm.simulation.planner import Pinch, Planner
 
 TOOL_SPEEDS_M_S = (0.03, 0.35)
 MAX_JOINT_SPEED_RAD_S = 1.8  # below a Panda's limit of 2.175
@@ -17,8 +17,8 @@ RAMPS_M = np.array([0.035, 0.07])  # a slow arm takes as long over them as it wo
 ARRIVING_S = 1.6  # to slow down onto a thing: a policy needs a few looks from close by to correct its aim
 GRIPPING_S = (0.25, 1.5)
 WAIT_S_PER_REACH = 16.0  # the fingers wait longer the further the hand is off, so a policy learns to aim first
-RIGHTING_EASE, RIGHTED_BY = 3.0, 0.7
-"""Righting the hand takes this many times as long as at full speed, and ends at this share of the fingers' stroke."""
+RIGHTING_EASE, RIGHTED_BY_M = 3.0, 0.003
+"""Righting takes this many times as long as at full speed, and ends with the fingers this much wider than the prop."""
 
 
 class SkillFailure(Exception):
@@ -68,17 +68,17 @@ class Driver:
         if np.abs((end - self._physics.target) / self._per_radian).max() >= 1e-3:
             self._give(self._stroke(self._physics.target, end))
 
-    def close_in(self, opened: Array, closed: Array) -> None:
-        """Close the fingers. A hand that stands off `opened` comes right before they touch."""
-        astray, stroke = self._physics.target - opened, self._stroke(opened, closed)
-        takes_s = self._takes_s(np.array([opened + astray, opened]), 1)[0]
-        tools = [self._planner.kinematics.tool(joints[:-1])[:3, 3] for joints in (opened + astray, opened)]
-        off = np.linalg.norm(tools[0] - tools[1]) / self._planner.reach_m
-        spare = RIGHTING_EASE * takes_s * self._rig.fps - RIGHTED_BY * len(stroke)
-        wait = round(max(spare, off * WAIT_S_PER_REACH * self._rig.fps))
-        actions = np.vstack([np.tile(opened, (wait, 1)), stroke])
-        share = _eased(np.arange(1, len(actions) + 1) / (wait + RIGHTED_BY * len(stroke)))
-        self._give(actions + np.outer(1 - share, astray))
+    def close_in(self, pinch: Pinch) -> None:
+        """Close the fingers. A hand that stands off the pinch comes right before they touch."""
+        planner, ends = self._planner, np.array([self._physics.target, pinch.opened])
+        stroke = self._stroke(pinch.opened, pinch.closed)
+        free = sum(planner.gripper.gap_m(joint) > pinch.hold.width_m + RIGHTED_BY_M for joint in stroke[:, -1])
+        off_m = np.linalg.norm(np.subtract(*(planner.kinematics.tool(joints[:-1])[:3, 3] for joints in ends)))
+        needed = RIGHTING_EASE * self._takes_s(ends, 1)[0] * self._rig.fps
+        wait = round(max(needed - free, off_m / planner.reach_m * WAIT_S_PER_REACH * self._rig.fps))
+        actions = np.vstack([np.tile(pinch.opened, (wait, 1)), stroke])
+        share = _eased(np.arange(1, len(actions) + 1) / max(wait + free, 1))
+        self._give(actions + np.outer(1 - share, ends[0] - ends[1]))
 
     def _stroke(self, start: Array, end: Array) -> Array:
         fastest = MAX_JOINT_SPEED_RAD_S * self._per_radian[-1]

@@ -17,9 +17,9 @@ from datafarm.simulation.pushing import behind, push_along
 from datafarm.simulation.scene import Part
 
 HOVER_PER_REACH = 0.1
-AIM_ERROR_PER_REACH = 0.03
-LAST_ERROR_PER_REACH, LAST_TURN_RAD = 0.045, 0.6
-LOW_ERROR_SHARE = 0.5
+AIM_ERROR_PER_REACH, LAST_ERROR_PER_REACH, LAST_TURN_RAD = 0.015, 0.045, 0.6
+SAFE_GAP_M = 0.007
+"""An error that is made on purpose leaves this much between hand and prop, for the errors of grounding."""
 ROUTES = ((1, 1), (1.2, 1), (1.2, 0.5), (1, 0), (1.4, 0.5), (1.9, 0), (2.5, 0.5), (3.2, 0))
 """To try in turn: the height in hovers, and the share of the aim's error and of the bow."""
 STEP_M, STEP_RAD = 0.01, 0.15
@@ -46,8 +46,9 @@ class Skills:
         pinch = self._planner.grasp(prop, self._physics.base_from_props, self._rng, lean, line)
         if pinch is None:
             raise SkillFailure(f"No grasp of the {self._name(prop)} is in reach and has room")
-        self._driver.arrive(self._route(self._astray(pinch.opened, prop), target=prop))
-        self._driver.close_in(pinch.opened, pinch.closed)
+        arrival = self._astray(pinch.opened, prop) if lean is None and line is None else pinch.opened
+        self._driver.arrive(self._route(arrival, target=prop))
+        self._driver.close_in(pinch)
         self._hold, self._released = pinch.hold, None
 
     def place(self, position: Array, yaw: float | None, tip: float = 0.0) -> None:
@@ -171,14 +172,21 @@ class Skills:
 
     def _astray(self, opened: Array, prop: int) -> Array:
         """A little off and turned, as far as there is room. The hand puts it right as the fingers close."""
-        planner, tool = self._planner, self._planner.kinematics.tool(opened[:-1])
+        planner, props = self._planner, self._physics.base_from_props
+        tool = planner.kinematics.tool(opened[:-1])
         by = tool[:3, 0] * (1, 1, 0) * self._rng.uniform(-1, 1) * LAST_ERROR_PER_REACH * planner.reach_m
         turn = np.clip(wrapped(planner.usual_heading(tool[:3, 3]) - heading_of(tool)), -LAST_TURN_RAD, LAST_TURN_RAD)
-        for share in (1, 0.5):
-            joints = np.append(planner.moved(opened[:-1], share * by, share * turn), opened[-1])
-            if planner.spare_m(joints, self._physics.base_from_props, prop) >= 0:
+        for shift, twist in ((1, 1), (1, 0.6), (0.5, 1), (0.5, 0.5), (0.5, 0)):
+            joints = np.append(planner.moved(opened[:-1], shift * by, twist * turn), opened[-1])
+            back = np.linspace(joints, opened, 5)
+            if self._keeps_off(back, prop) and all(planner.spare_m(each, props, prop) >= 0 for each in back):
                 return joints
         return opened
+
+    def _keeps_off(self, path: Array, prop: int) -> bool:
+        """Whether a path leaves a safe gap to the prop, or nearly as much as its end does."""
+        gaps = [self._planner.clearance.gap_m(joints, self._physics.base_from_props, prop) for joints in path]
+        return min(gaps) >= min(SAFE_GAP_M, 0.9 * gaps[-1])
 
     def _route(self, end: Array, target: int | None) -> Array:
         """A path that comes down on `end` from above. Its aim starts a little off, and its middle bows to one side."""
@@ -188,24 +196,28 @@ class Skills:
         for hovers, daring in ROUTES:
             top = max(end_at[2], start_at[2] if self._hold else -np.inf) + hovers * hover
             leave = self._rise(here, top - start_at[2], 0) if top - start_at[2] > 0.01 else []
-            arrive = self._rise(end, top - end_at[2], daring)[::-1]
+            arrive = self._rise(end, top - end_at[2], daring, wide=target is not None)[::-1]
             middle = ([here, *leave][-1] + arrive[0]) / 2
             bow = self._rng.uniform(-1, 1, 3) * (0.15, 0.15, 0.05) * np.linalg.norm(end_at - start_at) * daring
             middle[:-1] = planner.moved(middle[:-1], bow)
             middle[-1] = end[-1]
             waypoints = [here, *leave, middle, *arrive, end]
+            if daring and target is not None and not self._keeps_off(curve(waypoints, 60)[30:], target):
+                continue
             if planner.is_clear(curve(waypoints, 28), props, self._released if target is None else target, self._hold):
                 return curve(waypoints, 120)
         raise SkillFailure("No path there has room")
 
-    def _rise(self, joints: Array, height_m: float, aim_error: float) -> list[Array]:
-        """Two waypoints above these joints. The first lies along the fingers, so that they slide clear."""
+    def _rise(self, joints: Array, height_m: float, aim_error: float, wide: bool = False) -> list[Array]:
+        """Two waypoints above these joints. The first lies along the fingers, so that they slide clear.
+
+        The second is off by the aim's error. A `wide` error is twice as large, and half of it is in the first.
+        """
         planner = self._planner
         back = -planner.kinematics.tool(joints[:-1])[:3, 2]
         error = np.append(self._rng.uniform(-1, 1, 2), 0) * AIM_ERROR_PER_REACH * planner.reach_m * aim_error
-        share, along = LOW_ERROR_SHARE, (UP + (back if back[2] > 0.7 else UP)) / 2
-        low = planner.moved(joints[:-1], along * height_m * 0.6 + share * error)
-        high = planner.moved(low, UP * height_m * 0.5 + (1 - share) * error)
+        low = planner.moved(joints[:-1], (UP + (back if back[2] > 0.7 else UP)) / 2 * height_m * 0.6 + wide * error)
+        high = planner.moved(low, UP * height_m * 0.5 + error)
         return [np.append(arm, joints[-1]) for arm in (low, high)]
 
     def _hover_m(self) -> float:

@@ -1,11 +1,13 @@
 import cv2
 import numpy as np
+import pandas as pd
 import torch
 
 from benchmarks.studio.demonstration import teleoperate
 from benchmarks.studio.world import World
 from benchmarks.transfer.conditions import CONDITIONS, DEMONSTRATION, FRONT, TRIAL, world_of
 from benchmarks.transfer.policy import CHUNK, SIZE
+from benchmarks.transfer.table import report
 from benchmarks.transfer.training import trained
 from benchmarks.transfer.trials import succeeds
 
@@ -42,3 +44,21 @@ def test_a_blind_policy_learns_one_layout_and_fails_in_another():
         torch.empty(len(states), 0, 3, *SIZE), *map(torch.tensor, (np.array(states), np.array(chunks))), 800, 0
     )
     assert [succeeds(policy, 41, "original", number) for number in (0, 2)] == [True, False]
+
+
+def test_the_tables_intervals_hold_the_spread_between_training_seeds():
+    def lines(farm_wins):
+        rows = [
+            (policy, seed, condition, layout, layout < wins // (1 + (condition == "cloth")))
+            for policy, each in (("farm", farm_wins), ("demos", (60, 60, 60)))
+            for seed, wins in enumerate(each)
+            for condition in ("original", "cloth")
+            for layout in range(100)
+        ]
+        return report(pd.DataFrame(rows, columns=["policy", "seed", "condition", "layout", "success"])).splitlines()
+
+    assert "original, farm less demos: +0.0 points (+0 to +0)" in lines((60, 60, 60))
+    uneven = lines((30, 60, 90))
+    lead = next(line for line in uneven if line.startswith("original, farm less demos: +0.0"))
+    assert int(lead.split()[-1].rstrip(")")) > 20
+    assert any(line.startswith("cloth, farm keeps 50.0%") for line in uneven)
