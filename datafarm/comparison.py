@@ -75,11 +75,11 @@ class Comparison(Record):
         lines = [
             self.first.text(),
             self.second.text(),
-            f"Difference: {100 * self.difference:+.1f} points (95% interval {low:+.1f} to {high:+.1f})",
+            f"Difference: {100 * self.difference:+z.1f} points (95% interval {low:+z.1f} to {high:+z.1f})",
             f"Fisher's exact test: p = {self.p_value:.2g}, so "
             + (f"{better}." if self.p_value < LEVEL else "these trials do not tell them apart."),
         ]
-        if self.trials_needed:
+        if self.trials_needed and self.p_value >= LEVEL:
             lines.append(
                 f"To tell these two rates apart four times in five, run about {self.trials_needed:,} trials of each."
             )

@@ -32,7 +32,7 @@ def report(trials: pd.DataFrame) -> str:
 
 
 def _resampled(won: Array, policy: str) -> Array:
-    """Success rates with seeds and layouts drawn again. Policies share their layouts, and conditions their seeds too."""
+    """Rates with seeds and layouts drawn again. Policies share their layouts, and conditions their seeds too."""
     layouts, seeds = (
         np.random.default_rng(stream).multinomial(count, np.full(count, 1 / count), RESAMPLES) / count
         for stream, count in ((0, won.shape[1]), (list(policy.encode()), won.shape[0]))

@@ -17,6 +17,8 @@ from datafarm.recording.clips import VideoClip
 from datafarm.records import Array
 from datafarm.reporting.coverage import chart
 from datafarm.reporting.summary import summarize
+from datafarm.robots.robot import load_robot
+from datafarm.simulation.planner import axis_xy
 from datafarm.simulation.rollout import Rollout
 from datafarm.workspace.files import write_whole
 from datafarm.workspace.generations import delivered
@@ -46,8 +48,10 @@ class Setup:
     """How an episode begins, for laying it out on the real table."""
 
     pictures: dict[str, str]
-    places: list[tuple[str, int, int, int]]
-    """A prop's name; the millimetres ahead of the base and to its left; and its turn in degrees."""
+    places: list[tuple[str, int, int, int | None]]
+    """A prop's name; the millimetres ahead of the first joint and to its left; and any turn in degrees."""
+    start: list[float]
+    """The first action, in the dataset's units."""
 
 
 def write_report(job: Job) -> None:
@@ -78,13 +82,16 @@ def write_report(job: Job) -> None:
 def _setup(job: Job, seed: int) -> Setup:
     folder = Store(job.folder).path(seed)
     rollout, fixed = Rollout.load(folder / ROLLOUT_FILE), [key for key, each in job.rig.cameras.items() if each.fixed]
-    places = [
-        (prop.name, round(1000 * at[0, 3]), round(1000 * at[1, 3]), round(np.degrees(np.arctan2(at[1, 0], at[0, 0]))))
-        for prop, at in zip(rollout.props, rollout.prop_poses[0], strict=True)
-        if prop.whole is None
-    ]
+    places = []
+    for prop, at in zip(rollout.props, rollout.prop_poses[0], strict=True):
+        if prop.whole is None:
+            ahead, left = 1000 * (at[:2, 3] - axis_xy(load_robot(job.rig.robot)))
+            long = int(np.argmax(prop.shape.size_m[:2]))
+            turn = round(np.degrees(np.arctan2(at[1, long], at[0, long]))) if prop.shape.square else None
+            places.append((prop.name, round(ahead), round(left), turn))
+    start = job.rig.varied(seed).action_map.to_values(rollout.action[0]).tolist()
     firsts = {key: next(VideoClip(video_file(folder, key), 0, 1, job.rig.fps).frames()) for key in fixed}
-    return Setup({key: _uri(frame[..., ::-1]) for key, frame in firsts.items()}, places)
+    return Setup({key: _uri(frame[..., ::-1]) for key, frame in firsts.items()}, places, start)
 
 
 def _strips(job: Job, camera: str, seeds: dict[int, int]) -> list[Strip]:

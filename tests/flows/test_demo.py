@@ -79,9 +79,12 @@ def test_an_episode_is_made_again_from_its_record_and_its_actions_replay(demo):
 
 def test_the_report_shows_every_camera_and_needs_no_network(demo):
     page = demo.work.report_file.read_text(encoding="utf-8")
+    pan_axis_mm = 38.8353
     first = Rollout.load(min(demo.work.root.glob("episodes/*/rollout.npz")))
     for prop, (x, y) in zip(first.props, 1000 * first.prop_poses[0, :, :2, 3], strict=True):
-        assert f"<td>{prop.name}</td><td>{round(x)} mm</td><td>{round(y)} mm</td>" in page
+        side = f"{abs(round(y))} mm {'left' if round(y) > 0 else 'right'}"
+        assert f"<td>{prop.name}</td><td>{round(x - pan_axis_mm)} mm</td><td>{side}</td>" in page
+    assert ", ".join(f"{value:.4g}" for value in read_recording(str(demo.work.dataset)).action[0]) in page
     assert demo.summary["instruction"] in html.unescape(page)
     assert page.count("<figcaption>Recording<") == 2 and page.count("<video") == 8 and "<circle" in page
     assert all(source.startswith("data:") for source in re.findall(r'src="([^"]*)"', page))
