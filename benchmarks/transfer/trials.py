@@ -3,7 +3,7 @@
 from benchmarks.transfer.conditions import FPS, TRIAL, world_of
 from benchmarks.transfer.policy import Policy
 
-LIMIT_S, ACTIONS_PER_LOOK = 10, 6
+LIMIT_S, ACTIONS_PER_LOOK = 14, 6
 
 
 def succeeds(policy: Policy, rig: int, condition: str, number: int) -> bool:

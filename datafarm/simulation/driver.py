@@ -14,9 +14,10 @@ MAX_JOINT_SPEED_RAD_S = 1.8  # below a Panda's limit of 2.175
 JOINT_SPEED_PER_TOOL_SPEED = 7.0  # in reaches per second: a slow arm also turns its wrist slowly
 RAMPS_S = np.array([0.25, 0.45])  # to speed up and to slow down
 RAMPS_M = np.array([0.035, 0.07])  # a slow arm takes as long over them as it would to travel this far
-ARRIVING_S = 1.6  # to slow down onto a thing: a policy needs a few looks from close by to correct its aim
+CAREFUL_SHARE, CAREFUL_REACHES_S, BRAKING_REACHES = 0.53, 0.14, 0.08
+"""A careful speed is this share of the usual, or this many reaches a second if that is faster."""
 GRIPPING_S = (0.25, 1.5)
-WAIT_S_PER_REACH = 16.0  # the fingers wait longer the further the hand is off, so a policy learns to aim first
+WAIT_S_PER_REACH = 24.0  # the fingers wait longer the further the hand is off, so a policy learns to aim first
 RIGHTING_EASE, RIGHTED_BY_M = 3.0, 0.003
 """Righting takes this many times as long as at full speed, and ends with the fingers this much wider than the prop."""
 
@@ -38,27 +39,34 @@ class Driver:
         self._joint_speed = min(JOINT_SPEED_PER_TOOL_SPEED * self.speed_m_s / planner.reach_m, MAX_JOINT_SPEED_RAD_S)
 
     def travel(self, path: Array, pace: float = 1.0) -> None:
-        self._give(self._timed(path, pace, RAMPS_S[1]))
+        self._give(self._timed(path, self._takes_s(path, pace)))
 
-    def arrive(self, path: Array, correction: Callable[[], Array] | None = None) -> None:
-        """Travel, and take care over the end."""
-        self._give(self._timed(path, 1.0, ARRIVING_S), correction)
+    def arrive(self, path: Array, careful: float, correction: Callable[[], Array] | None = None) -> None:
+        """Travel, slowly over the last `careful` reaches."""
+        steps = self._steps_m(path) / self._planner.reach_m
+        slow = max(CAREFUL_REACHES_S, CAREFUL_SHARE * self.speed_m_s / self._planner.reach_m)
+        care = _eased(1 - (np.cumsum(steps[::-1])[::-1] - careful) / BRAKING_REACHES)
+        takes_s = np.maximum(self._takes_s(path, 1), care * steps / slow)
+        self._give(self._timed(path, takes_s), correction)
+
+    def _steps_m(self, path: Array) -> Array:
+        tools = np.array([self._planner.kinematics.tool(joints[:-1])[:3, 3] for joints in path])
+        return np.asarray(np.linalg.norm(np.diff(tools, axis=0), axis=1))
 
     def _takes_s(self, path: Array, pace: float) -> Array:
         """For each step of the path, at full speed."""
-        tools = np.array([self._planner.kinematics.tool(joints[:-1])[:3, 3] for joints in path])
         steps = np.abs(np.diff(path, axis=0)) / self._per_radian
         takes_s = [
-            np.linalg.norm(np.diff(tools, axis=0), axis=1) / (pace * self.speed_m_s),
+            self._steps_m(path) / (pace * self.speed_m_s),
             steps[:, :-1].max(axis=1) / self._joint_speed,
             steps[:, -1] / MAX_JOINT_SPEED_RAD_S,
         ]
         return np.asarray(np.linalg.norm(takes_s, 4, axis=0))
 
-    def _timed(self, path: Array, pace: float, slowing_s: float) -> Array:
+    def _timed(self, path: Array, takes_s: Array) -> Array:
         """One action a frame along the path, easing out of rest and into it."""
-        elapsed = np.append(0, np.cumsum(self._takes_s(path, pace)))
-        up_s, down_s = np.maximum((RAMPS_S[0], slowing_s), RAMPS_M / self.speed_m_s)
+        elapsed = np.append(0, np.cumsum(takes_s))
+        up_s, down_s = np.maximum(RAMPS_S, RAMPS_M / self.speed_m_s)
         frames = int(np.ceil((elapsed[-1] + 0.35 * (up_s + down_s)) * self._rig.fps))
         times = (np.arange(frames) + 0.5) / self._rig.fps
         progress = np.cumsum(_eased(times / up_s + 0.15) * _eased(times[::-1] / down_s + 0.15))
@@ -73,9 +81,8 @@ class Driver:
         planner, ends = self._planner, np.array([self._physics.target, pinch.opened])
         stroke = self._stroke(pinch.opened, pinch.closed)
         free = sum(planner.gripper.gap_m(joint) > pinch.hold.width_m + RIGHTED_BY_M for joint in stroke[:, -1])
-        off_m = np.linalg.norm(np.subtract(*(planner.kinematics.tool(joints[:-1])[:3, 3] for joints in ends)))
         needed = RIGHTING_EASE * self._takes_s(ends, 1)[0] * self._rig.fps
-        wait = round(max(needed - free, off_m / planner.reach_m * WAIT_S_PER_REACH * self._rig.fps))
+        wait = round(max(needed - free, self._steps_m(ends)[0] / planner.reach_m * WAIT_S_PER_REACH * self._rig.fps))
         actions = np.vstack([np.tile(pinch.opened, (wait, 1)), stroke])
         share = _eased(np.arange(1, len(actions) + 1) / max(wait + free, 1))
         self._give(actions + np.outer(1 - share, ends[0] - ends[1]))

@@ -17,7 +17,10 @@ from datafarm.simulation.pushing import behind, push_along
 from datafarm.simulation.scene import Part
 
 HOVER_PER_REACH = 0.1
-AIM_ERROR_PER_REACH, LAST_ERROR_PER_REACH, LAST_TURN_RAD = 0.015, 0.045, 0.6
+AIM_ERROR_PER_REACH, LAST_ERROR_PER_REACH, LAST_TURN_RAD = 0.01, 0.02, 0.6
+SIGHTING_HOVERS, SIGHTING_ERROR_PER_REACH = 0.9, 0.075
+GRASPING_PER_REACH, PLACING_PER_REACH = 0.28, 0.08
+"""The last of the way is slow, since a policy needs a few looks from close by to correct its aim."""
 SAFE_GAP_M = 0.007
 """An error that is made on purpose leaves this much between hand and prop, for the errors of grounding."""
 ROUTES = ((1, 1), (1.2, 1), (1.2, 0.5), (1, 0), (1.4, 0.5), (1.9, 0), (2.5, 0.5), (3.2, 0))
@@ -47,7 +50,7 @@ class Skills:
         if pinch is None:
             raise SkillFailure(f"No grasp of the {self._name(prop)} is in reach and has room")
         arrival = self._astray(pinch.opened, prop) if lean is None and line is None else pinch.opened
-        self._driver.arrive(self._route(arrival, target=prop))
+        self._driver.arrive(self._route(arrival, target=prop, sighting=True), GRASPING_PER_REACH)
         self._driver.close_in(pinch)
         self._hold, self._released = pinch.hold, None
 
@@ -70,7 +73,7 @@ class Skills:
             pinch = found
             return np.asarray(found.closed - planned)
 
-        self._driver.arrive(self._route(pinch.closed, target=None), corrected)
+        self._driver.arrive(self._route(pinch.closed, target=None), PLACING_PER_REACH, corrected)
         self._driver.work_fingers(pinch.opened)
         self._hold, self._released = None, hold.prop
 
@@ -188,7 +191,7 @@ class Skills:
         gaps = [self._planner.clearance.gap_m(joints, self._physics.base_from_props, prop) for joints in path]
         return min(gaps) >= min(SAFE_GAP_M, 0.9 * gaps[-1])
 
-    def _route(self, end: Array, target: int | None) -> Array:
+    def _route(self, end: Array, target: int | None, sighting: bool = False) -> Array:
         """A path that comes down on `end` from above. Its aim starts a little off, and its middle bows to one side."""
         planner, here, props = self._planner, self._physics.target, self._physics.base_from_props
         start_at, end_at = (planner.kinematics.tool(joints[:-1])[:3, 3] for joints in (here, end))
@@ -196,7 +199,9 @@ class Skills:
         for hovers, daring in ROUTES:
             top = max(end_at[2], start_at[2] if self._hold else -np.inf) + hovers * hover
             leave = self._rise(here, top - start_at[2], 0) if top - start_at[2] > 0.01 else []
-            arrive = self._rise(end, top - end_at[2], daring, wide=target is not None)[::-1]
+            arrive = self._rise(end, top - end_at[2], daring)[::-1]
+            if sighting and daring:
+                arrive = [self._sighting(arrive[0], hover, daring)] * 2 + arrive
             middle = ([here, *leave][-1] + arrive[0]) / 2
             bow = self._rng.uniform(-1, 1, 3) * (0.15, 0.15, 0.05) * np.linalg.norm(end_at - start_at) * daring
             middle[:-1] = planner.moved(middle[:-1], bow)
@@ -208,17 +213,19 @@ class Skills:
                 return curve(waypoints, 120)
         raise SkillFailure("No path there has room")
 
-    def _rise(self, joints: Array, height_m: float, aim_error: float, wide: bool = False) -> list[Array]:
-        """Two waypoints above these joints. The first lies along the fingers, so that they slide clear.
-
-        The second is off by the aim's error. A `wide` error is twice as large, and half of it is in the first.
-        """
+    def _rise(self, joints: Array, height_m: float, aim_error: float) -> list[Array]:
+        """Two waypoints above these joints. The first lies along the fingers, so that they slide clear."""
         planner = self._planner
         back = -planner.kinematics.tool(joints[:-1])[:3, 2]
         error = np.append(self._rng.uniform(-1, 1, 2), 0) * AIM_ERROR_PER_REACH * planner.reach_m * aim_error
-        low = planner.moved(joints[:-1], (UP + (back if back[2] > 0.7 else UP)) / 2 * height_m * 0.6 + wide * error)
+        low = planner.moved(joints[:-1], (UP + (back if back[2] > 0.7 else UP)) / 2 * height_m * 0.6)
         high = planner.moved(low, UP * height_m * 0.5 + error)
         return [np.append(arm, joints[-1]) for arm in (low, high)]
+
+    def _sighting(self, joints: Array, hover_m: float, daring: float) -> Array:
+        """Higher still and well off, where a wrist camera sees the whole prop and a correction can touch nothing."""
+        error = self._rng.uniform(-1, 1, 2) * SIGHTING_ERROR_PER_REACH * self._planner.reach_m * daring
+        return np.append(self._planner.moved(joints[:-1], np.append(error, SIGHTING_HOVERS * hover_m)), joints[-1])
 
     def _hover_m(self) -> float:
         return HOVER_PER_REACH * self._planner.reach_m * self._rng.uniform(0.85, 1.25)

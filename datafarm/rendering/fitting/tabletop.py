@@ -24,6 +24,8 @@ CELLS, WIDTH = 768, 3.3
 """Of the plan on which the cameras are compared; its width is a share of the robot's reach."""
 BOARD_M, BESIDE = 0.04, 0.15
 """A board's greatest thickness, and the ring around it in which a table is sought, as a share of the robot's reach."""
+BEYOND = 0.6
+"""As a share of the robot's reach."""
 DARKEST, BRIGHTEST = 0.45, 1.2
 """The lasting light on the surface, against its usual."""
 
@@ -107,6 +109,10 @@ def _extent(known: Array, seen: Array, votes: Array) -> tuple[Array, Array]:
     top = np.isin(parts, np.unique(parts[known]))
     hull = cv2.convexHull(np.argwhere(top)[:, ::-1].astype(np.int32))
     extent = grown(cv2.fillConvexPoly(np.zeros((CELLS, CELLS), np.uint8), hull, (1,)), 2)
+    # A table that runs out of every fixed camera's picture goes on, and a wrist camera may look there.
+    beyond = cv2.distanceTransform((~extent).view(np.uint8), cv2.DIST_L2, 5) < BEYOND * CELLS / WIDTH
+    parts = cv2.connectedComponents((extent | beyond & (seen == 0)).view(np.uint8))[1]
+    extent = np.isin(parts, np.unique(parts[known]))
     extent[:3] = extent[-3:] = extent[:, :3] = extent[:, -3:] = False
     hidden = grown(shrunk((seen > 0) & (votes == 0) & ~known & shrunk(extent, 4), 2), 2)
     return _smooth(extent), _smooth(~hidden)
