@@ -13,6 +13,8 @@ GOP = 10
 """A trainer reads single frames, and decodes up to this many to reach one."""
 CRF, FINE_CRF = 20, 10
 """The second is for pictures that will be encoded again."""
+CHROMA_OFFSET = -4
+"""Finer hues. Without it, the edges of a vivid arm that stands still shimmer at every key frame."""
 PRESET = "veryfast"
 BT601, LIMITED_RANGE = 6, 1
 
@@ -51,6 +53,7 @@ def _add_stream(
 ) -> av.VideoStream:
     # Without B-frames, packets are in picture order and the first is at time 0. One thread makes the bytes repeatable.
     options = {"crf": str(crf), "preset": PRESET, "g": str(GOP), "bf": "0", "threads": "1"}
+    options["x264-params"] = f"chroma-qp-offset={CHROMA_OFFSET}"
     stream = container.add_stream("libx264", rate, options)
     assert isinstance(stream, av.VideoStream)
     stream.width, stream.height = size

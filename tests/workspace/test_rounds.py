@@ -9,7 +9,7 @@ from datafarm.workspace.rounds import begin_round
 from datafarm.workspace.store import Outcome, Store
 from datafarm.workspace.tally import Tally
 
-MIX = Mix((read_words("oak"), read_words("felt")))
+MIX = Mix((read_words("oak"), read_words("felt")), original_share=0.5)
 MADE = {"instruction": "", "renderer": "photo", "hashes": Hashes(rig="", recipe="", instruction="", contract="")}
 
 
