@@ -14,11 +14,13 @@ from benchmarks.studio.demonstration import workspace_joints
 from benchmarks.studio.stage import Prop
 from benchmarks.studio.truth import Truth
 from benchmarks.studio.world import true_units
+from benchmarks.transfer.conditions import BEARING_RAD, REACH_M
 from datafarm.errors import DataFarmError
 from datafarm.geometry.poses import inverse, transform
 from datafarm.records import Array
 from datafarm.rig import CAMERAS_FILE, Rig, Thing
 from datafarm.robots.robot import load_robot
+from datafarm.simulation.layout import Region
 
 FINGERTIP_LIMIT_MM = 15
 
@@ -30,6 +32,7 @@ def score(rig_folder: Path, truth_file: Path) -> pd.DataFrame:
     rig, truth = Rig.load(rig_folder), Truth.load(truth_file)
     rows = [row for key in truth.stage.cameras for row in _camera_errors(rig, truth, key)]
     rows.append(("surface", "height_mm", 1000 * abs(rig.surface.height_m - truth.surface_height_m)))
+    rows.append(("surface", "left_out_percent", _left_out_percent(rig)))
     rows += _thing_errors("object", rig.thing("object"), truth.stage.object)
     rows += _thing_errors("goal", rig.thing("goal"), truth.stage.goal)
     rows.append(("servos", "lag_ms", 1000 * abs(rig.motion.lag_s - truth.lag_s)))
@@ -77,6 +80,13 @@ def _camera_errors(rig: Rig, truth: Truth, key: str) -> list[Row]:
         (key, "fingertip_max_mm", np.append(on_path, anywhere).max()),
         *rows,
     ]
+
+
+def _left_out_percent(rig: Rig) -> float:
+    """Of the part of the desk on which the policy experiment lays things out, which is always clear."""
+    reach, bearing = np.meshgrid(np.linspace(*REACH_M, 10), np.linspace(-BEARING_RAD, BEARING_RAD, 27))
+    spots = np.column_stack([(reach * np.cos(bearing)).ravel(), (reach * np.sin(bearing)).ravel()])
+    return float(100 * (~Region(rig).on_surface(spots)).mean())
 
 
 def _thing_errors(role: str, fitted: Thing | None, true: Prop) -> list[Row]:

@@ -81,7 +81,7 @@ def ground_scene(
     roles, values = assign_roles(findings, cameras.values, holds, area, hints, pointed, task)
 
     def outlined(things: list[Thing], height_m: float) -> tuple[Vector2, ...]:
-        return hints.surface_outline or surface_outline(shots, things, roles, height_m, area)
+        return hints.surface_outline or surface_outline(shots, things, roles.solids, height_m, area)
 
     progress("fitting cameras and objects together")
     cameras = _fit_together(replace(cameras, values=values), roles, holds, hints, lid, outlined)

@@ -44,6 +44,7 @@ def test_the_rig_is_near_the_truth(demo):
     assert worst_fingertip_mm(errors) < FINGERTIP_LIMIT_MM
     assert worst.fingertip_median_mm < 4 and worst.lag_frames < 1
     assert worst.mount_mm < 5 and worst.mount_deg < 1 and worst.height_mm < 6 and worst.size_mm < 6
+    assert worst.left_out_percent == 0
     assert [thing.name for thing in demo.work.rig().things[:2]] == ["red block", "blue bowl"]
 
 
