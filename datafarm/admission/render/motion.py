@@ -46,6 +46,7 @@ class Motion:
         self._tracer, self._fixed = Tracer(camera, ground), camera.fixed
         self._some = camera.pixels()[::12, ::12].astype(np.float32)
         self._last: _Frame | None = None
+        self._restless = np.zeros(camera.size[::-1], bool)
         self._steps: list[dict[str, float]] = []
         self._changes: deque[tuple[Array, Array]] = deque(maxlen=len(LAGS))
         self._by_lag = np.zeros(len(LAGS))
@@ -74,8 +75,11 @@ class Motion:
         shift = offset(now.tones, expected, past >= DOUBTFUL)
         sight = now.layers.sight
         front = now.layers.front[0]
-        # Under a wrist camera, the edges on the surface beside a body are mostly its shadow, which travels with it.
-        judged = past if self._fixed else past * ((front >= 0) | ~grown(front >= 0, 2 * CONTACT_PX))
+        # A shadow travels with its body: a fixed camera saw its edges move a frame ago, and a wrist's has them near.
+        shadowy = self._restless if self._fixed else grown(front >= 0, 2 * CONTACT_PX)
+        judged = past * ((front >= 0) | ~shadowy)
+        if self._fixed:
+            self._restless = grown(np.abs(now.tones[..., 0] - before.tones[..., 0] - shift[0]) > EDGE, 1)
         sums = _sums(now.tones, expected, before.tones, shift, judged, trace.mixed, front, len(sight.poses))
         travel = cv2.absdiff(trace.where[::12, ::12], self._some)[past[::12, ::12] != STILL]
         radii = np.array([0, min(3 + travel.max(initial=0), FARTHEST_PX), 1, 1], np.uint8).take(past * ~trace.mixed)
