@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from math import ceil, floor
 
 import numpy as np
@@ -83,6 +84,7 @@ def drawn(seed: int, objects: Sequence[Colour]) -> Appearance:
     return best
 
 
+@cache
 def _near(colour: Colour) -> tuple[str, ...]:
     """The dyes that are most like this colour, and can still be told from it."""
     gaps = {dye: _contrast(read_words(dye), [colour]) for dye in DYES}

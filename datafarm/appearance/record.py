@@ -2,7 +2,9 @@
 
 from typing import Literal
 
-from datafarm.records import Record, Vector3
+import numpy as np
+
+from datafarm.records import Array, Record, Vector3
 
 type Colour = tuple[int, int, int]
 type Material = Literal[
@@ -50,12 +52,17 @@ class Cover(Record):
         if self.material in PATTERNS and len(colours) == 1:
             colours = colours[0], DARK if min(colours[0]) > 180 else WHITE
         if self.material == "terrazzo":
-            return *colours, _towards(colours[0], 240, 0.7), _towards(colours[1], 0, 0.5)
-        return (*colours, _towards(colours[0], 0, 0.3)) if self.material == "camouflage" else colours
+            return *colours, shaded(colours[0], 0.7), shaded(colours[1], -0.5)
+        return (*colours, shaded(colours[0], -0.3)) if self.material == "camouflage" else colours
 
 
-def _towards(colour: Colour, level: int, share: float) -> Colour:
-    red, green, blue = (round(each + share * (level - each)) for each in colour)
+def shaded(colour: Colour, shade: float) -> Colour:
+    """From -1, which is black, to 1, which is white."""
+    return as_colour(np.array(colour) * (1 - abs(shade)) + 235 * max(shade, 0))
+
+
+def as_colour(values: Array) -> Colour:
+    red, green, blue = np.clip(values, 0, 255).round().astype(int).tolist()
     return red, green, blue
 
 

@@ -7,9 +7,9 @@ from itertools import pairwise
 import numpy as np
 from PIL import ImageColor
 
-from datafarm.appearance.record import Appearance, Colour, Cover, Material, Side
+from datafarm.appearance.record import Appearance, Colour, Cover, Material, Side, as_colour, shaded
 from datafarm.errors import InputError
-from datafarm.records import Array, Vector3
+from datafarm.records import Vector3
 
 
 def _table[T](meanings: Mapping[str, T]) -> dict[str, T]:
@@ -98,9 +98,9 @@ def _with_colours(words: list[str]) -> list[str | Colour]:
         end = next((end for end in range(start + 3, start, -1) if _named("".join(words[start:end]))), 0)
         if end and not (words[at] in LEVELS and set(words[end : end + 1]) & LIGHTS):
             colour = _named("".join(words[start:end])) or (0, 0, 0)
-            found.append(_vivid(colour) if words[at] == "bright" else _shaded(colour, shade or 0))
+            found.append(_vivid(colour) if words[at] == "bright" else shaded(colour, shade or 0))
         elif shade and words[start : start + 1] and MATERIALS.get(words[start]) == "wood":
-            found.append(_shaded(TIMBERS.get(words[start], TIMBERS["oak"]), shade * 0.8))
+            found.append(shaded(TIMBERS.get(words[start], TIMBERS["oak"]), shade * 0.8))
             end = start
         else:
             found.append(words[at])
@@ -120,17 +120,8 @@ def _named(name: str) -> Colour | None:
     return as_colour(28 + 0.8 * (0.68 * pure + 0.32 * pure.mean()))
 
 
-def _shaded(colour: Colour, shade: float) -> Colour:
-    return as_colour(np.array(colour) * (1 - abs(shade)) + 235 * max(shade, 0))
-
-
 def _vivid(colour: Colour) -> Colour:
     return as_colour(1.1 * np.mean(colour) + VIVID * np.subtract(colour, np.mean(colour)))
-
-
-def as_colour(values: Array) -> Colour:
-    red, green, blue = np.clip(values, 0, 255).round().astype(int).tolist()
-    return red, green, blue
 
 
 def _clauses(words: list[str | Colour]) -> tuple[list[str | Colour], list[str | Colour]]:

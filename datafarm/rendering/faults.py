@@ -9,8 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from datafarm.appearance.record import Appearance
-from datafarm.appearance.words import as_colour
+from datafarm.appearance.record import Appearance, as_colour
 from datafarm.dataset.episode import video_file
 from datafarm.geometry.mesh import shape_mesh
 from datafarm.geometry.poses import inverse, transform

@@ -39,25 +39,25 @@ class Driver:
         self._joint_speed = min(JOINT_SPEED_PER_TOOL_SPEED * self.speed_m_s / planner.reach_m, MAX_JOINT_SPEED_RAD_S)
 
     def travel(self, path: Array, pace: float = 1.0) -> None:
-        self._give(self._timed(path, self._takes_s(path, pace)))
+        self._give(self._timed(path, self._takes_s(path, self._steps_m(path), pace)))
 
     def arrive(self, path: Array, careful: float, correction: Callable[[], Array] | None = None) -> None:
         """Travel, slowly over the last `careful` reaches."""
-        steps = self._steps_m(path) / self._planner.reach_m
-        slow = max(CAREFUL_REACHES_S, CAREFUL_SHARE * self.speed_m_s / self._planner.reach_m)
-        care = _eased(1 - (np.cumsum(steps[::-1])[::-1] - careful) / BRAKING_REACHES)
-        takes_s = np.maximum(self._takes_s(path, 1), care * steps / slow)
+        steps_m, reach_m = self._steps_m(path), self._planner.reach_m
+        slow_m_s = max(CAREFUL_REACHES_S * reach_m, CAREFUL_SHARE * self.speed_m_s)
+        care = _eased(1 - (np.cumsum(steps_m[::-1])[::-1] / reach_m - careful) / BRAKING_REACHES)
+        takes_s = np.maximum(self._takes_s(path, steps_m), care * steps_m / slow_m_s)
         self._give(self._timed(path, takes_s), correction)
 
     def _steps_m(self, path: Array) -> Array:
         tools = np.array([self._planner.kinematics.tool(joints[:-1])[:3, 3] for joints in path])
         return np.asarray(np.linalg.norm(np.diff(tools, axis=0), axis=1))
 
-    def _takes_s(self, path: Array, pace: float) -> Array:
+    def _takes_s(self, path: Array, steps_m: Array, pace: float = 1.0) -> Array:
         """For each step of the path, at full speed."""
         steps = np.abs(np.diff(path, axis=0)) / self._per_radian
         takes_s = [
-            self._steps_m(path) / (pace * self.speed_m_s),
+            steps_m / (pace * self.speed_m_s),
             steps[:, :-1].max(axis=1) / self._joint_speed,
             steps[:, -1] / MAX_JOINT_SPEED_RAD_S,
         ]
@@ -81,8 +81,9 @@ class Driver:
         planner, ends = self._planner, np.array([self._physics.target, pinch.opened])
         stroke = self._stroke(pinch.opened, pinch.closed)
         free = sum(planner.gripper.gap_m(joint) > pinch.hold.width_m + RIGHTED_BY_M for joint in stroke[:, -1])
-        needed = RIGHTING_EASE * self._takes_s(ends, 1)[0] * self._rig.fps
-        wait = round(max(needed - free, self._steps_m(ends)[0] / planner.reach_m * WAIT_S_PER_REACH * self._rig.fps))
+        off_m = self._steps_m(ends)
+        needed = RIGHTING_EASE * self._takes_s(ends, off_m)[0] * self._rig.fps
+        wait = round(max(needed - free, off_m[0] / planner.reach_m * WAIT_S_PER_REACH * self._rig.fps))
         actions = np.vstack([np.tile(pinch.opened, (wait, 1)), stroke])
         share = _eased(np.arange(1, len(actions) + 1) / max(wait + free, 1))
         self._give(actions + np.outer(1 - share, ends[0] - ends[1]))

@@ -10,8 +10,8 @@ from PIL import Image, ImageOps
 from pydantic import Field
 
 from datafarm.appearance.mix import Mix
-from datafarm.appearance.record import Appearance, Colour, Cover
-from datafarm.appearance.words import GRAMMAR, UnknownWords, as_colour, read_words, split_picture
+from datafarm.appearance.record import Appearance, Colour, Cover, as_colour
+from datafarm.appearance.words import GRAMMAR, UnknownWords, read_words, split_picture
 from datafarm.errors import InputError
 from datafarm.records import Record
 from datafarm.request import Request

@@ -63,9 +63,16 @@ def fit_tabletops(rig_folder: Path) -> None:
         shares = shares_of({key: with_table(segmenters[key], masks[key], rings[key]) for key in cameras})[1]
 
     samples = {key: looks.backdrops[key][_look_up(known, where[key]) & (own[key] > 0.5)] for key in own}
+    white = np.clip(np.mean([np.quantile(looks.backdrops[key].max(axis=2), 0.99) for key in cameras]), 185, 240)
+    save_tabletops(rig_folder, _lit(looks, shares, own, samples, white))
+
+
+def _lit(
+    looks: Looks, shares: dict[str, Array], own: dict[str, Array], samples: dict[str, Array], white: float
+) -> dict[str, Tabletop]:
+    """A cover takes `shares` of each backdrop. Of that, `own` is the surface itself, whose colours are `samples`."""
     usual = {key: np.median(colours, axis=0) + 10 for key, colours in samples.items() if len(colours)}
     overall: Array = np.mean(list(usual.values()), axis=0)
-    white = np.clip(np.mean([np.quantile(looks.backdrops[key].max(axis=2), 0.99) for key in cameras]), 185, 240)
     tabletops = {}
     for key, share in shares.items():
         balance, rim = np.clip(usual.get(key, overall) / overall, 0.8, 1.2), 1 + round(RIM * len(share) / 2)
@@ -75,7 +82,7 @@ def fit_tabletops(rig_folder: Path) -> None:
             alike[table] = (bare[table] + 10) * colour / (np.median(bare[table], axis=0) + 10) - 10
         light = _lasting_light(spread(alike, table | shrunk(own[key] > 0.98, rim)), colour)
         tabletops[key] = Tabletop(levels(255 * share), levels(bare), levels(white * balance * light[..., None]))
-    save_tabletops(rig_folder, tabletops)
+    return tabletops
 
 
 def _cells(plan: Window, points: Array) -> Array:
@@ -104,18 +111,21 @@ def _votes(plan: Window, cameras: dict[str, Camera], masks: dict[str, Array]) ->
 
 def _extent(known: Array, seen: Array, votes: Array) -> tuple[Array, Array]:
     """On the plan, from 0 to 1: the convex top that no camera disputes, and where no unknown thing stands on it."""
-    agreed = grown(shrunk((votes == seen) & (seen > 0), 3), 3) | known
-    parts = cv2.connectedComponents(agreed.astype(np.uint8))[1]
-    top = np.isin(parts, np.unique(parts[known]))
+    top = _joined(known, grown(shrunk((votes == seen) & (seen > 0), 3), 3) | known)
     hull = cv2.convexHull(np.argwhere(top)[:, ::-1].astype(np.int32))
     extent = grown(cv2.fillConvexPoly(np.zeros((CELLS, CELLS), np.uint8), hull, (1,)), 2)
     # A table that runs out of every fixed camera's picture goes on, and a wrist camera may look there.
     beyond = cv2.distanceTransform((~extent).view(np.uint8), cv2.DIST_L2, 5) < BEYOND * CELLS / WIDTH
-    parts = cv2.connectedComponents((extent | beyond & (seen == 0)).view(np.uint8))[1]
-    extent = np.isin(parts, np.unique(parts[known]))
+    extent = _joined(known, extent | beyond & (seen == 0))
     extent[:3] = extent[-3:] = extent[:, :3] = extent[:, -3:] = False
     hidden = grown(shrunk((seen > 0) & (votes == 0) & ~known & shrunk(extent, 4), 2), 2)
     return _smooth(extent), _smooth(~hidden)
+
+
+def _joined(known: Array, mask: Array) -> Array:
+    """The parts of the mask that touch what is known."""
+    parts = cv2.connectedComponents(mask.astype(np.uint8))[1]
+    return np.isin(parts, np.unique(parts[known]))
 
 
 def _smooth(mask: Array) -> Array:
