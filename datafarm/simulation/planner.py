@@ -78,6 +78,10 @@ class Planner:
         """The direction in which the fingers close there, with the wrist turned as in the recording."""
         return self.bearing(position) + self._heading_from_bearing
 
+    def square_heading(self, position: Array) -> float:
+        """The nearest to that along or across the bearing. The rest of the recorded turn was one prop's chance yaw."""
+        return self.bearing(position) + round(self._heading_from_bearing / (np.pi / 2)) * np.pi / 2
+
     def over(self, position: Array, gap_m: float = 0.0) -> Array | None:
         """Joints that bring the fingertips there from above, if the arm can."""
         target = pointing_down(position, self.usual_heading(position), 0)
@@ -221,9 +225,11 @@ class Planner:
             turns = turns if line is None else np.array([nearest_heading(line, usual) - usual])
             sides = [(usual + turn, shape.size_m[0], 0.0) for turn in turns]
 
+        easiest = self.square_heading(base_from_prop[:3, 3])
+
         def cost(side: tuple[float, float, float]) -> float:
             tight = side[1] + 2.5 * FINGER_ROOM_M > self.gripper.widest_m
-            return abs(wrapped(side[0] - usual)) + TIGHT_GRASP_COST_RAD * tight
+            return abs(wrapped(side[0] - easiest)) + TIGHT_GRASP_COST_RAD * tight
 
         for heading, width, length in sorted(sides, key=cost):
             fits = width + 2 * MIN_FINGER_ROOM_M <= self.gripper.widest_m

@@ -19,6 +19,7 @@ from datafarm.simulation.scene import Part
 HOVER_PER_REACH = 0.1
 AIM_ERROR_PER_REACH, LAST_ERROR_PER_REACH, LAST_TURN_RAD = 0.01, 0.02, 0.6
 SIGHTING_HOVERS, SIGHTING_ERROR_PER_REACH = 0.9, 0.075
+LOOKOUT_PER_REACH = 0.12
 GRASPING_PER_REACH, PLACING_PER_REACH = 0.28, 0.08
 """The last of the way is slow, since a policy needs a few looks from close by to correct its aim."""
 SAFE_GAP_M = 0.007
@@ -178,7 +179,7 @@ class Skills:
         planner, props = self._planner, self._physics.base_from_props
         tool = planner.kinematics.tool(opened[:-1])
         by = tool[:3, 0] * (1, 1, 0) * self._rng.uniform(-1, 1) * LAST_ERROR_PER_REACH * planner.reach_m
-        turn = np.clip(wrapped(planner.usual_heading(tool[:3, 3]) - heading_of(tool)), -LAST_TURN_RAD, LAST_TURN_RAD)
+        turn = np.clip(wrapped(planner.square_heading(tool[:3, 3]) - heading_of(tool)), -LAST_TURN_RAD, LAST_TURN_RAD)
         for shift, twist in ((1, 1), (1, 0.6), (0.5, 1), (0.5, 0.5), (0.5, 0)):
             joints = np.append(planner.moved(opened[:-1], shift * by, twist * turn), opened[-1])
             back = np.linspace(joints, opened, 5)
@@ -202,6 +203,7 @@ class Skills:
             arrive = self._rise(end, top - end_at[2], daring)[::-1]
             if sighting and daring:
                 arrive = [self._sighting(arrive[0], hover, daring)] * 2 + arrive
+                leave += [self._lookout([here, *leave][-1], end[-1], daring)] * 2
             middle = ([here, *leave][-1] + arrive[0]) / 2
             bow = self._rng.uniform(-1, 1, 3) * (0.15, 0.15, 0.05) * np.linalg.norm(end_at - start_at) * daring
             middle[:-1] = planner.moved(middle[:-1], bow)
@@ -221,6 +223,11 @@ class Skills:
         low = planner.moved(joints[:-1], (UP + (back if back[2] > 0.7 else UP)) / 2 * height_m * 0.6)
         high = planner.moved(low, UP * height_m * 0.5 + error)
         return [np.append(arm, joints[-1]) for arm in (low, high)]
+
+    def _lookout(self, joints: Array, fingers: float, daring: float) -> Array:
+        """The fingers open as the hand drifts any way. Else a policy reads the prop's place from the first move."""
+        drift = self._rng.uniform((-1, -1, 0), (1, 1, 0.5)) * LOOKOUT_PER_REACH * self._planner.reach_m * daring
+        return np.append(self._planner.moved(joints[:-1], drift), fingers)
 
     def _sighting(self, joints: Array, hover_m: float, daring: float) -> Array:
         """Higher still and well off, where a wrist camera sees the whole prop and a correction can touch nothing."""

@@ -6,7 +6,7 @@ import pytest
 
 from datafarm.admission.rollout import measure_rollout
 from datafarm.authoring.attempt import Setting, roll_out
-from datafarm.geometry.poses import inverse
+from datafarm.geometry.poses import inverse, upright
 from datafarm.robots.robot import load_robot
 from tests.recipes import DRAWER, LID, PICK_PLACE, PUSH, TIP
 from tests.rigs import panda_rig, so101_rig
@@ -50,3 +50,25 @@ def test_the_errors_of_a_grasp_leave_room_for_those_of_grounding(rig):
         clearance = setting.planner.clearance
         rooms += [clearance.gap_m(each, rollout.prop_poses[0], block) for each in rollout.action[:closing]]
     assert 0.005 < min(rooms) < 0.02
+
+
+def test_the_first_move_of_a_grasp_does_not_tell_on_which_side_the_prop_lies():
+    rig, pans = so101_rig(), []
+    for seed in range(16):
+        rollout = roll_out(rig, PICK_PLACE, "x", seed).rollout
+        pan, opened = rollout.action[:, 0], np.argmax(np.diff(rollout.action[:, -1]) < -1e-3)
+        pans.append(pan[[round(0.4 * rig.fps), opened]] - pan[0])
+    assert np.corrcoef(np.transpose(pans))[0, 1] < 0.6
+
+
+def test_which_side_of_a_block_is_grasped_does_not_hang_on_the_recorded_blocks_yaw():
+    rig, rolls = so101_rig(), []
+    for turn in (-0.3, 0.3):
+        turned = rig.but(motion=rig.motion.but(grasp=tuple(rig.motion.grasp + turn * np.eye(6)[4])))
+        setting = Setting(turned, PICK_PLACE, "x", 0)
+        block = [prop.name for prop in setting.scene.props].index(rig.thing("object").name)
+        props = setting.physics().base_from_props.copy()
+        for yaw in np.linspace(0, np.pi / 2, 12, endpoint=False):
+            props[block] = upright(props[block, :3, 3], yaw)
+            rolls.append(setting.planner.grasp(block, props, np.random.default_rng(0)).closed[4])
+    assert np.abs(np.subtract(rolls[:12], rolls[12:])).max() < 0.3
