@@ -136,3 +136,12 @@ def test_a_noisier_pilot_sets_wider_bounds_and_never_loosens_the_contracts_own()
     assert wide.bounds["sudden_edges"][1] > max(0.3, strict.bounds["sudden_edges"][1])
     assert strict.tightened(quiet.assign(motion=0.7)).bounds == strict.bounds
     assert SUITE.tightened(strict.bounds) != SUITE
+
+
+def test_a_shadow_that_sweeps_over_the_background_is_no_jump(bench):
+    def shaded(at, picture):
+        shadow = cv2.circle(np.zeros(picture.shape, np.float32), (round(0.5 * at**1.5), 150), 40, (1, 1, 1), -1)
+        return np.uint8(picture * (1 - 0.3 * cv2.GaussianBlur(shadow, (0, 0), 3)))
+
+    row = bench.watch(FRONT, [shaded(at, picture) for at, picture in enumerate(bench.good[FRONT])]).row
+    assert row["background_jump"] < ERRORS["background_jump"]
