@@ -30,7 +30,7 @@ POLICIES = ("demos", "farm", "sim", "blind")
 def main(
     out: Path,
     *,
-    rig: int = 42,
+    rig: int = 162,
     episodes: int = 100,
     layouts: int = 100,
     steps: int = 6000,

@@ -8,12 +8,12 @@ from lerobot.datasets.lerobot_dataset import LeRobotDataset
 from torch import Tensor
 
 from benchmarks.transfer.conditions import FPS
-from benchmarks.transfer.policy import CHUNK, SIZE, Policy, shrunk
+from benchmarks.transfer.policy import CHUNK, SIZE, Policy, shrunk, toned
 from datafarm.recording.episode import ACTION, STATE
 
 BATCH, RATE = 48, 8e-3
-SHIFT_PX, BRIGHTNESS, BALANCE, STATE_NOISE = 1, 0.12, 0.12, 0.01
-"""The usual mild augmentation, for every dataset alike."""
+SHIFT_PX, BRIGHTNESS, BALANCE, CONTRAST, SATURATION, STATE_NOISE = 1, 0.12, 0.2, 0.21, 0.35, 0.01
+"""The usual augmentation, for every dataset alike."""
 
 
 def loaded(dataset: Path, file: Path) -> tuple[Tensor, Tensor, Tensor]:
@@ -65,4 +65,5 @@ def _augmented(windows: Tensor, frames: Tensor) -> Tensor:
     moved = windows.numpy()[np.arange(cameras)[:, None], frames.numpy(), *shifts.numpy()]
     gains = 1 + BRIGHTNESS * torch.randn(cameras, BATCH, 1, 1) + BALANCE * torch.randn(cameras, BATCH, 1, 3)
     rows = torch.from_numpy(moved).flatten(3).float().mul_((gains / 255).tile(SIZE[1]))
-    return rows.view(moved.shape).movedim(-1, 2)
+    strengths = (torch.randn(cameras, BATCH, 1, 2) * torch.tensor([CONTRAST, SATURATION]))[..., [0, 1, 1]].exp()
+    return toned(rows.view(moved.shape)).flatten(3).mul_(strengths.tile(SIZE[1])).view(moved.shape)

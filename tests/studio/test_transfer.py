@@ -62,3 +62,16 @@ def test_the_tables_intervals_hold_the_spread_between_training_seeds():
     lead = next(line for line in uneven if line.startswith("original, farm less demos: +0.0"))
     assert int(lead.split()[-1].rstrip(")")) > 20
     assert any(line.startswith("cloth, farm keeps 50.0%") for line in uneven)
+
+
+def test_a_policy_learns_to_point_at_a_small_red_spot_on_any_ground():
+    rng = np.random.default_rng(0)
+    spots = rng.integers(8, 64, (220, 2))
+    pictures = np.uint8(rng.integers(60, 160, (220, 1, 1, 3)) + np.zeros((*SIZE, 3)))
+    for picture, spot in zip(pictures, spots.tolist(), strict=True):
+        cv2.circle(picture, spot, 3, (220, 30, 30), -1)
+    states = torch.tensor(rng.normal(size=(220, 6))).float()
+    chunks = torch.tensor(np.tile(spots[:, None], (1, CHUNK, 3))).float() - 36
+    policy = trained(torch.tensor(pictures[:200]).movedim(-1, 1)[:, None], states[:200], chunks[:200], 150, 0)
+    aims = [policy.act([pictures[at]], states[at].numpy())[0, :2] + 36 for at in range(200, 220)]
+    assert np.abs(aims - spots[200:]).mean() < 5
