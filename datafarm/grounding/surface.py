@@ -51,8 +51,8 @@ def surface_outline(
 def _clear(shots: list[Shot], things: Sequence[Thing], solids: list[Solid], grid: Array, sure: Array) -> Array:
     """Which points of the grid are surface, given some of which that is `sure`.
 
-    From as near as a wrist camera, a shadow is easily read as a thing. So it only speaks for what the fixed ones
-    could not see, and is prompted all over what they did.
+    A wrist camera is prompted all over what the fixed ones saw. From so near, a known thing's shadow is easily read
+    as part of it, and there the fixed ones are believed.
     """
     seen, bare, refuted = np.zeros((3, *grid.shape[:2]), bool)
     for shot in sorted(shots, key=lambda shot: not shot.view.fixed):
@@ -60,8 +60,9 @@ def _clear(shots: list[Shot], things: Sequence[Thing], solids: list[Solid], grid
         prompts = sure if fixed else grid[ndimage.binary_erosion(bare & ~refuted, iterations=INSIDE_CELLS)]
         if (surface := _surface_mask(shot, prompts, covered)).any():
             known = ndimage.binary_closing(surface | covered, iterations=3) | covered
-            foreign = shot.look_up(~known & (shot.clearance_px > (8 if fixed else 20)), grid)
-            refuted |= foreign if fixed else foreign & ~bare
+            foreign = ~known & (shot.clearance_px > (8 if fixed else 20))
+            shadow = ndimage.binary_propagation(ndimage.binary_dilation(covered) & (not fixed), mask=foreign)
+            refuted |= shot.look_up(foreign, grid) & ~(shot.look_up(shadow, grid) & bare)
             seen |= shot.look_up(known, grid) & fixed
             bare |= shot.look_up(known & ~covered, grid) & fixed
     gaps = ndimage.label(~seen | ndimage.binary_opening(refuted))[0]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+from scipy.spatial import Delaunay
 
 from datafarm.geometry.poses import inverse
 from datafarm.records import Array
@@ -19,7 +20,7 @@ from datafarm.simulation.scene import Part
 HOVER_PER_REACH = 0.1
 AIM_ERROR_PER_REACH, LAST_ERROR_PER_REACH, LAST_TURN_RAD = 0.01, 0.02, 0.6
 SIGHTING_HOVERS, SIGHTING_ERROR_PER_REACH = 0.9, 0.075
-LOOKOUT_PER_REACH = 0.12
+DRIFT_PER_REACH, MOST_DRIFT_M = 0.12, 0.06
 GRASPING_PER_REACH, PLACING_PER_REACH = 0.28, 0.08
 """The last of the way is slow, since a policy needs a few looks from close by to correct its aim."""
 SAFE_GAP_M = 0.007
@@ -226,8 +227,15 @@ class Skills:
 
     def _lookout(self, joints: Array, fingers: float, daring: float) -> Array:
         """The fingers open as the hand drifts any way. Else a policy reads the prop's place from the first move."""
-        drift = self._rng.uniform((-1, -1, 0), (1, 1, 0.5)) * LOOKOUT_PER_REACH * self._planner.reach_m * daring
-        return np.append(self._planner.moved(joints[:-1], drift), fingers)
+        planner = self._planner
+        most_m = min(DRIFT_PER_REACH * planner.reach_m, MOST_DRIFT_M) * daring
+        drift, at = self._rng.uniform((-1, -1, 0), (1, 1, 0.5)) * most_m, planner.kinematics.tool(joints[:-1])[:2, 3]
+        # Nothing is known of the space beside the usable surface and the way to it.
+        known = Delaunay([at, *planner.scene.rig.surface.outline])
+        for way in (1, -1):
+            if known.find_simplex(at + way * drift[:2]) >= 0:
+                return np.append(planner.moved(joints[:-1], drift * (way, way, 1)), fingers)
+        return np.append(joints[:-1], fingers)
 
     def _sighting(self, joints: Array, hover_m: float, daring: float) -> Array:
         """Higher still and well off, where a wrist camera sees the whole prop and a correction can touch nothing."""

@@ -145,3 +145,12 @@ def test_a_shadow_that_sweeps_over_the_background_is_no_jump(bench):
 
     row = bench.watch(FRONT, [shaded(at, picture) for at, picture in enumerate(bench.good[FRONT])]).row
     assert row["background_jump"] < ERRORS["background_jump"]
+
+
+def test_a_background_that_comes_to_shake_all_along_is_a_jump(bench):
+    def shaken(at, picture):
+        by = np.float32([[1, 0, 0], [0, 1, min(at / 20, 1) * (-1) ** at]])
+        return cv2.warpAffine(picture, by, picture.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
+
+    row = bench.watch(FRONT, [shaken(at, picture) for at, picture in enumerate(bench.good[FRONT])]).row
+    assert row["background_jump"] > 1.5 * ERRORS["background_jump"]

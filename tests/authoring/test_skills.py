@@ -72,3 +72,14 @@ def test_which_side_of_a_block_is_grasped_does_not_hang_on_the_recorded_blocks_y
             props[block] = upright(props[block, :3, 3], yaw)
             rolls.append(setting.planner.grasp(block, props, np.random.default_rng(0)).closed[4])
     assert np.abs(np.subtract(rolls[:12], rolls[12:])).max() < 0.3
+
+
+def test_the_hand_drifts_only_over_the_surface_and_the_way_to_it():
+    rig = so101_rig()
+    robot, outline = load_robot(rig.robot), np.array(rig.surface.outline)
+    start = robot.tool_poses(robot.link_poses(np.array(rig.motion.start)))[:2, 3]
+    outline[:, 1] = np.maximum(outline[:, 1], start[1])
+    rig = rig.but(surface=rig.surface.but(outline=tuple(map(tuple, outline))))
+    for seed in range(8):
+        sideways = robot.tool_poses(roll_out(rig, PICK_PLACE, "x", seed).rollout.link_poses)[: round(rig.fps / 2), 1, 3]
+        assert sideways.min() > min(sideways[0], start[1]) - 0.003

@@ -27,6 +27,8 @@ LAGS = np.arange(-3, 4)
 FROZEN_PACE, LEAST_MISSED = 0.25, 0.03
 STALLED_PACE, STALLED_CHANGE = 0.05, 0.25
 """A frame that repeats the last has not changed in any other way either."""
+RESTLESS_WORTH = 0.4
+"""With the edges that were already moving, a jump counts this much: a background may shake all along."""
 FARTHEST_PX = 16
 CONTACT_PX = 16
 """A shadow is crisp only near what casts it, so a new edge that is farther from any body counts double."""
@@ -75,12 +77,16 @@ class Motion:
         shift = offset(now.tones, expected, past >= DOUBTFUL)
         sight = now.layers.sight
         front = now.layers.front[0]
+
+        def summed(judged: Array) -> Array:
+            return _sums(now.tones, expected, before.tones, shift, judged, trace.mixed, front, len(sight.poses))
+
         # A shadow travels with its body: a fixed camera saw its edges move a frame ago, and a wrist's has them near.
         shadowy = self._restless if self._fixed else grown(front >= 0, 2 * CONTACT_PX)
-        judged = past * ((front >= 0) | ~shadowy)
+        sums, jump = summed(past * ((front >= 0) | ~shadowy)), 0.0
         if self._fixed:
+            jump = max(_jump(sums[-1]), RESTLESS_WORTH * _jump(summed(past * (front < 0))[-1]))
             self._restless = grown(np.abs(now.tones[..., 0] - before.tones[..., 0] - shift[0]) > EDGE, 1)
-        sums = _sums(now.tones, expected, before.tones, shift, judged, trace.mixed, front, len(sight.poses))
         travel = cv2.absdiff(trace.where[::12, ::12], self._some)[past[::12, ::12] != STILL]
         radii = np.array([0, min(3 + travel.max(initial=0), FARTHEST_PX), 1, 1], np.uint8).take(past * ~trace.mixed)
         found = surprise(now.tones, expected, shift, radii)
@@ -90,6 +96,7 @@ class Motion:
         change = np.abs(shift)
         change[0] = np.clip(np.sign(shift[0]) * (now.lightness - before.lightness), 0, change[0])
         return self._agreement(sums, sight.label_of) | {
+            "background_jump": jump,
             "flicker": change.max(),
             "sudden_colour": colour,
             "sudden_edges": sharp,
@@ -109,15 +116,12 @@ class Motion:
             "frozen": sure and due > SLACK_PX**2 * edges + LEAST_EDGES and followed < FROZEN_PACE * due,
             "stalled": due * (abs(followed) < STALLED_PACE * due and changed < STALLED_CHANGE * due),
         }
-        if not self._fixed:  # its background moves, and the shadows that cross a prop so close by would count
-            return row | {"background_jump": 0, "prop_jump": 0}
+        if not self._fixed:  # the shadows that cross a prop so close by would count
+            return row | {"prop_jump": 0}
         props = [sums[labels == label].sum(axis=0) for label in range(FIRST_PROP, labels.max() + 1)]
         missed, due, _, edges, _ = np.reshape(props, (-1, 5)).T
         jumps = np.sqrt(missed / (PROP_MOTION * due + SLACK_PX**2 * edges + LEAST_PROP_EDGES))
-        return row | {
-            "background_jump": np.sqrt(sums[-1, 0] / (sums[-1, 3] + LEAST_EDGES)),
-            "prop_jump": jumps.max(initial=0),
-        }
+        return row | {"prop_jump": jumps.max(initial=0)}
 
     def _time(self, before: _Frame, now: _Frame) -> None:
         """Is the picture's change where the outlines of the middle step moved, or of another?"""
@@ -127,6 +131,11 @@ class Motion:
         self._changes.append((change, crossed))
         if len(self._changes) == len(LAGS):
             self._by_lag += [change[self._changes[len(LAGS) // 2][1]].sum() for change, _ in self._changes]
+
+
+def _jump(sums: Array) -> float:
+    """In pixels, about."""
+    return float(np.sqrt(sums[0] / (sums[3] + LEAST_EDGES)))
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
