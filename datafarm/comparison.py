@@ -34,7 +34,8 @@ class Rate(Record):
         successes, trials = map(int, found.groups())
         if not 0 < trials <= MOST_TRIALS or successes > trials:
             raise InputError(
-                f"{successes}/{trials} needs 1 to {MOST_TRIALS:,} trials, and no more successes than that."
+                f"In {successes}/{trials}, the successes come first and cannot exceed the trials, "
+                f"of which there are 1 to {MOST_TRIALS:,}."
             )
         return cls(successes=successes, trials=trials, rate=successes / trials, interval=wilson(successes, trials))
 
@@ -79,6 +80,8 @@ class Comparison(Record):
             f"Fisher's exact test: p = {self.p_value:.2g}, so "
             + (f"{better}." if self.p_value < LEVEL else "these trials do not tell them apart."),
         ]
+        if self.p_value >= LEVEL and low * high > 0:
+            lines.append("The interval leaves out 0, but is approximate. The exact test decides.")
         if self.trials_needed and self.p_value >= LEVEL:
             lines.append(
                 f"To tell these two rates apart four times in five, run about {self.trials_needed:,} trials of each."

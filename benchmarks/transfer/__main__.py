@@ -5,4 +5,4 @@ import cyclopts
 from benchmarks.transfer.experiment import main
 
 if __name__ == "__main__":
-    cyclopts.run(main)
+    cyclopts.App(default_command=main, default_parameter=cyclopts.Parameter(negative=()))()

@@ -47,8 +47,16 @@ def main(
     ----------
     rig
         The studio's seed. Tune on another than the one that is reported.
+    episodes
+        In each dataset.
+    layouts
+        Trials of each policy in each condition.
+    steps
+        Of each training.
     seeds
-        Of training.
+        How many times each policy is trained.
+    workers
+        Processes, of one thread each.
     """
     out, settings = out.resolve(), json.dumps({"rig": rig, "episodes": episodes, "rules": _rules()})
     out.mkdir(parents=True, exist_ok=True)

@@ -319,7 +319,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return int(app(arguments, exit_on_error=False, print_error=False) or 0)
     except CycloptsError as error:
-        message, status = f"{str(error).strip()} See datafarm --help.", InputError.exit_status
+        command = " ".join(["datafarm", *app.parse_commands(arguments)[0]])
+        message, status = f"{str(error).strip()} See {command} --help.", InputError.exit_status
     except KeyboardInterrupt:
         message, status = "Stopped. Finished work is kept: run the same command to go on.", DataFarmError.exit_status
     except Exception as error:

@@ -14,6 +14,8 @@ from datafarm.certification.certificate import upper_bound
 from datafarm.dataset.episode import video_file
 from datafarm.pages import page
 from datafarm.recording.clips import VideoClip
+from datafarm.recording.episode import ACTION
+from datafarm.recording.info import names_of
 from datafarm.records import Array
 from datafarm.reporting.coverage import chart
 from datafarm.reporting.summary import summarize
@@ -50,8 +52,8 @@ class Setup:
     pictures: dict[str, str]
     places: list[tuple[str, int, int, int | None]]
     """A prop's name; the millimetres ahead of the first joint and to its left; and any turn in degrees."""
-    start: list[float]
-    """The first action, in the dataset's units."""
+    start: list[tuple[str, float]]
+    """The first action by joint, in the dataset's units."""
 
 
 def write_report(job: Job) -> None:
@@ -89,7 +91,9 @@ def _setup(job: Job, seed: int) -> Setup:
             long = int(np.argmax(prop.shape.size_m[:2]))
             turn = round(np.degrees(np.arctan2(at[1, long], at[0, long]))) if prop.shape.square else None
             places.append((prop.name, round(ahead), round(left), turn))
-    start = job.rig.varied(seed).action_map.to_values(rollout.action[0]).tolist()
+    values = job.rig.varied(seed).action_map.to_values(rollout.action[0]).tolist()
+    names = names_of(job.rig.features[ACTION].get("names"))
+    start = [(names[at] if len(names) == len(values) else f"value {at + 1}", each) for at, each in enumerate(values)]
     firsts = {key: next(VideoClip(video_file(folder, key), 0, 1, job.rig.fps).frames()) for key in fixed}
     return Setup({key: _uri(frame[..., ::-1]) for key, frame in firsts.items()}, places, start)
 

@@ -45,3 +45,8 @@ def test_simulated_trials_bear_out_the_power_and_the_interval(rates):
 def test_what_is_no_count_is_refused(capsys, count):
     assert main(["compare", count, "84/100"]) == 2
     assert "trials" in capsys.readouterr().err
+
+
+def test_a_mistyped_command_points_to_its_own_help(capsys):
+    assert main(["compare", "93/100", "vs", "84/100"]) == 2
+    assert "datafarm compare --help" in capsys.readouterr().err
