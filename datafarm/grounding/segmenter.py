@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from functools import cache
+from threading import Lock
 from typing import Any
 
 import cv2
@@ -12,10 +13,17 @@ from datafarm.records import Array
 
 MODEL = "facebook/sam2.1-hiera-tiny"
 THREADS = 2
+_LOADING = Lock()
+
+
+def load_segmenter() -> tuple[Any, Any]:
+    # A thread that waits on another's import of transformers gets a module without its models.
+    with _LOADING:
+        return _loaded()
 
 
 @cache
-def load_segmenter() -> tuple[Any, Any]:
+def _loaded() -> tuple[Any, Any]:
     # Imported here, because torch takes seconds and most runs that import grounding only read a finished rig.
     import torch
     import transformers
