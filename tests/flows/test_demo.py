@@ -84,7 +84,10 @@ def test_the_report_shows_every_camera_and_needs_no_network(demo):
     for prop, (x, y) in zip(first.props, 1000 * first.prop_poses[0, :, :2, 3], strict=True):
         side = f"{abs(round(y))} mm {'left' if round(y) > 0 else 'right'}"
         assert f"<td>{prop.name}</td><td>{round(x - pan_axis_mm)} mm</td><td>{side}</td>" in page
-    assert ", ".join(f"{value:.4g}" for value in read_recording(str(demo.work.dataset)).action[0]) in page
+    first_action = zip(
+        demo.work.rig().features["action"]["names"], read_recording(str(demo.work.dataset)).action[0], strict=True
+    )
+    assert ", ".join(f"{name} {value:.4g}" for name, value in first_action) in page and "<code>degrees</code>" in page
     assert demo.summary["instruction"] in html.unescape(page)
     assert page.count("<figcaption>Recording<") == 2 and page.count("<video") == 8 and "<circle" in page
     assert all(source.startswith("data:") for source in re.findall(r'src="([^"]*)"', page))
