@@ -14,7 +14,7 @@ from datafarm.records import Array
 from datafarm.rendering.encoding import decode, encode
 from datafarm.rendering.renderer import open_renderer
 from datafarm.rig import Rig
-from datafarm.robots.robot import load_robot
+from datafarm.robots.robot import robot_of
 from datafarm.workspace.folder import Folder
 from datafarm.workspace.job import Cast
 from datafarm.workspace.planning import merged_request
@@ -32,7 +32,7 @@ class Frames:
 def real_frames(rig: Rig, dataset: str, episode: int) -> Frames:
     recording = read_recording(dataset, episode)
     pictures = {key: np.stack(list(recording.clips[key].frames())) for key in rig.cameras}
-    return Frames(pictures, load_robot(rig.robot).link_poses(rig.state_map.to_joints(recording.state)))
+    return Frames(pictures, robot_of(rig).link_poses(rig.state_map.to_joints(recording.state)))
 
 
 def farmed_frames(

@@ -19,7 +19,7 @@ from datafarm.errors import DataFarmError
 from datafarm.geometry.poses import inverse, transform
 from datafarm.records import Array
 from datafarm.rig import CAMERAS_FILE, Rig, Thing
-from datafarm.robots.robot import load_robot
+from datafarm.robots.robot import robot_of
 from datafarm.simulation.layout import Region
 
 FINGERTIP_LIMIT_MM = 15
@@ -56,7 +56,7 @@ def _camera_errors(rig: Rig, truth: Truth, key: str) -> list[Row]:
         turn = Rotation.from_rotvec(fitted.rotation).inv() * Rotation.from_rotvec(true.rotation)
         shift_mm = 1000 * math.dist(fitted.position, true.position)
         return [*rows, (key, "mount_mm", shift_mm), (key, "mount_deg", np.degrees(turn.magnitude()))]
-    robot, (scale, offset) = load_robot(rig.robot), true_units(truth.stage)
+    robot, (scale, offset) = robot_of(rig), true_units(truth.stage)
 
     def tips(joints: Array) -> Array:
         return robot.fingertips(robot.link_poses(joints))[:, 0]

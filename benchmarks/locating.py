@@ -16,7 +16,7 @@ from benchmarks.frames import Frames, farmed_frames, real_frames
 from datafarm.appearance.mix import Mix
 from datafarm.recording.cameras import camera_key
 from datafarm.rig import Rig
-from datafarm.robots.robot import load_robot
+from datafarm.robots.robot import robot_of
 from datafarm.workspace.folder import Folder
 
 WIDTH_PX, KEYPOINTS, BATCH = 128, 16, 32
@@ -43,7 +43,7 @@ def tensors(rig: Rig, frames: Frames, key: str) -> tuple[Tensor, Tensor]:
     width, height = rig.cameras[key].size
     size = WIDTH_PX, round(WIDTH_PX * height / width)
     pictures = np.stack([cv2.resize(picture, size, interpolation=cv2.INTER_AREA) for picture in frames.pictures[key]])
-    tools = load_robot(rig.robot).tool_poses(frames.link_poses)[:, :3, 3]
+    tools = robot_of(rig).tool_poses(frames.link_poses)[:, :3, 3]
     return torch.tensor(pictures).permute(0, 3, 1, 2) / 255, torch.tensor(tools, dtype=torch.float32)
 
 

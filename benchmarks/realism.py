@@ -21,7 +21,7 @@ from datafarm.geometry.poses import inverse, transform
 from datafarm.records import Array
 from datafarm.rendering.looks import Looks
 from datafarm.rig import Rig
-from datafarm.robots.robot import load_robot
+from datafarm.robots.robot import robot_of
 from datafarm.workspace.folder import Folder
 
 MODEL = "facebook/dinov2-small"
@@ -55,7 +55,7 @@ def kid(one: Array, other: Array) -> float:
 
 
 def views(rig: Rig, frames: Frames) -> Iterator[tuple[tuple[str, str], Array]]:
-    robot = load_robot(rig.robot)
+    robot = robot_of(rig)
     hand = frames.link_poses[:, robot.links.index(robot.description.tool.link), :3, 3]
     middles = (hand + robot.tool_poses(frames.link_poses)[:, :3, 3]) / 2
     for key, pictures in frames.pictures.items():

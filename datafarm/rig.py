@@ -1,7 +1,8 @@
 """The rig: what grounding learned from the recording, as stored in `rig/grounding.json`.
 
 Lengths are in metres and angles in radians, in the robot's base frame with z up. `joints` always means the arm's
-joints in the model's own angles, then the position of the joint that drives the gripper.
+joints in the model's own angles, then the position of the joint that drives the gripper. With two arms, the left
+one's come first, and the base frame is its own.
 """
 
 from pathlib import Path
@@ -41,6 +42,8 @@ class Mount(Record):
     limits: Vector2 = (0, 0)
     value: float = 0
     """Where the joint stands, in radians or metres."""
+    spring: float = Field(0, ge=0, exclude_if=lambda value: not value)
+    """The stiffness with which a slide returns to 0, in N/m."""
 
     @model_validator(mode="after")
     def _can_move(self) -> Self:
@@ -88,6 +91,8 @@ class Thing(Labelled):
     mount: Mount | None = None
     flat: bool = False
     """A mark on the surface, which is seen and never touched."""
+    reads: str | None = Field(None, exclude_if=lambda value: value is None)
+    """For a display, the name of the part whose load it shows."""
     colour: tuple[int, int, int]
     plain: bool = False
     """Whether it is drawn in that colour alone, and not with the recording's pixels."""
@@ -101,6 +106,11 @@ class Thing(Labelled):
     @property
     def base_from_thing(self) -> Array:
         return turned(self.position, self.yaw, self.pitch, self.roll)
+
+    @property
+    def rigid(self) -> bool:
+        """Whether it is a solid body, and so neither a mark nor a cloth."""
+        return not self.flat and self.shape.kind != "cloth"
 
     @property
     def rough(self) -> bool:
@@ -119,6 +129,13 @@ class Surface(Labelled):
     outline: tuple[Vector2, ...]
     """A polygon, anticlockwise, inside which the surface is known to exist. The `other` things may lie inside it."""
     friction: float
+
+
+class Base(Labelled):
+    """Where the right arm stands."""
+
+    position: Vector3
+    yaw: float
 
 
 class Motion(Labelled):
@@ -152,6 +169,8 @@ class Rig(Labelled):
     """A built-in one's name, or the user's file and its digest."""
     robot_type: str | None
     """As the recording spells it."""
+    right_base: Base | None = Field(None, exclude_if=lambda value: value is None)
+    """If it has two arms."""
     gripper_per_radian: float = Field(1, exclude_if=lambda value: value == 1)
     """For a finger that slides, the metres that count as much as a radian."""
     units: str
@@ -181,6 +200,12 @@ class Rig(Labelled):
     def robot_name(self) -> str:
         return Path(self.robot.rsplit("#", 1)[0]).stem
 
+    def by_joint(self, arm: float | Array, gripper: float) -> Array:
+        """A value for each joint, from those for the arms' joints and one for the grippers."""
+        count = 2 if self.right_base else 1
+        arms = np.broadcast_to(arm, len(self.motion.start) - count).reshape(count, -1)
+        return np.column_stack([arms, np.full(count, gripper)]).ravel()
+
     def thing(self, role: Literal["object", "goal"]) -> Thing | None:
         return next((thing for thing in self.things if thing.role == role), None)
 
@@ -199,7 +224,7 @@ class Rig(Labelled):
             scalars = [name for name in sorted(ranges) if isinstance(getattr(record, name), float)]
             return record.but(**{name: rng.uniform(*ranges[name]) for name in scalars})
 
-        zeros = np.append(rng.uniform(-1, 1, len(self.motion.start) - 1) * JOINT_BUMP_RAD, 0)
+        zeros = self.by_joint(rng.uniform(-1, 1, int(self.by_joint(1, 0).sum())) * JOINT_BUMP_RAD, 0)
         return self.but(
             cameras={key: bumped(camera) for key, camera in self.cameras.items()},
             state_map=self.state_map.shifted(zeros),

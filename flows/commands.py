@@ -13,7 +13,7 @@ from datafarm.appearance.mix import Mix
 from datafarm.authoring.recipe import Recipe, load_recipe
 from datafarm.errors import GateRefusal, InputError
 from datafarm.flows.machinery import machinery
-from datafarm.grounding.values import readings
+from datafarm.grounding.values import readings_by_arm
 from datafarm.progress import Progress, Step
 from datafarm.recording.cameras import with_live_cameras
 from datafarm.recording.episode import Recording
@@ -226,7 +226,7 @@ class Command:
         recording = with_live_cameras(recording, self.request.cameras)
         measurements = measure_recording(recording, robot.description)
         # This refuses values that fit none of the robot's units.
-        readings(robot, recording, self.request.units, self.request.motor_calibration)
+        readings_by_arm(robot, recording, self.request.units, self.request.motor_calibration)
         from datafarm.expectations.gate import Gates
 
         Gates(self.workspace.expectations_file)("recording", measurements).require()

@@ -7,8 +7,8 @@ from datafarm.geometry.camera import BASE, Camera
 from datafarm.geometry.poses import pose
 from datafarm.geometry.shapes import Shape
 from datafarm.records import assumed
-from datafarm.rig import Motion, Mount, Rig, Surface, Thing
-from datafarm.robots.robot import load_robot
+from datafarm.rig import Base, Motion, Mount, Rig, Surface, Thing
+from datafarm.robots.robot import load_robot, robot_of
 from datafarm.robots.units import JointMap
 
 BLUE, RED, WHITE, GREEN = (40, 80, 200), (200, 40, 40), (235, 235, 230), (50, 160, 70)
@@ -147,8 +147,34 @@ def other_rig(robot):
     )
 
 
+def dual_rig(robot="so101_dual", **changes):
+    """Two arms side by side, with a head camera and one on each wrist."""
+    one = so101_rig(fps=15) if robot == "so101_dual" else other_rig("piper")
+    model = load_robot(robot)
+    spacing, size = 0.75 * model.description.reach_m, (320, 240)
+    wrist = one.cameras.get("observation.images.wrist") or camera(
+        "link6", (-0.06, 0, 0.04), (0, 0, 0.2), (-1, 0, 0), size, 220
+    )
+    head = camera(BASE, np.array([0.1, -0.5, 2.2]) * spacing, np.array([0.7, -0.5, 0]) * spacing, (1, 0, 0), size, 230)
+    cameras = {
+        f"observation.images.{side}_wrist": wrist.but(mount=f"{side}_{wrist.mount}") for side in ("left", "right")
+    }
+    return _rig(
+        robot,
+        one.units,
+        cameras={"observation.images.head": head, **cameras},
+        right_base=Base(position=(0, -spacing, 0), yaw=0),
+        surface=surface(0, (0.22 * spacing, 1.05 * spacing), (-1.3 * spacing, 0.3 * spacing)),
+        things=tuple(
+            each.but(position=(0.6 * spacing, each.position[1] - spacing / 2, each.position[2])) for each in one.things
+        ),
+        motion=one.motion.but(start=2 * one.motion.start, grasp=2 * one.motion.grasp),
+        **one.model_dump(include={"robot_type", "fps", "task"}),
+    ).but(**changes)
+
+
 def with_laptop(rig):
-    scale, (x, y, _) = load_robot(rig.robot).description.reach_m / 0.85, rig.things[0].position
+    scale, (x, y, _) = robot_of(rig).description.reach_m / 0.85, rig.things[0].position
     size = np.array([0.2, 0.28, 0.012]) * scale
     case = thing("laptop", "prop", "box", tuple(size), (x, y), WHITE, rig.surface.height_m, mass_kg=scale**3)
     where = {"centre": (0, 0, size[2] / 2 + 0.002), "pivot": (size[0] / 2, 0, size[2] / 2 + 0.002), "axis": (0, 1, 0)}
@@ -160,7 +186,9 @@ def with_laptop(rig):
 def _rig(robot, units, cameras, **fields):
     model = load_robot(robot)
     count, scales = len(model.joint_names), model.description.units[units]
-    joint_map = JointMap(columns=tuple(range(count)), scale=scales.scale, offset=scales.offset)
+    joint_map = JointMap(
+        columns=tuple(range(count)), scale=scales.scale * len(model.arms), offset=scales.offset * len(model.arms)
+    )
     vector = {"dtype": "float32", "shape": [count], "names": [f"{name}.pos" for name in model.joint_names]}
     videos = {
         key: {"dtype": "video", "shape": [view.size[1], view.size[0], 3], "names": ["height", "width", "channels"]}

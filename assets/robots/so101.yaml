@@ -1,4 +1,4 @@
-robot_types: [so_follower, so101_follower, so100_follower, so100, so101_bimanual, bi_so_follower, bi_so100_follower, bi_so101_follower]
+robot_types: [so_follower, so101_follower, so100_follower, so100]
 model: {distribution: so101-nexus, file: so101_nexus/assets/SO101_menagerie/so101.xml}
 arm_joints: [shoulder_pan, shoulder_lift, elbow_flex, wrist_flex, wrist_roll]
 gripper:

@@ -18,7 +18,7 @@ def main(stage: str, folder: Path, *, threads: int = 2, rough: bool = False) -> 
     Parameters
     ----------
     stage
-        demo, 1, 2 or 3. Any other whole number is the seed of a new small stage.
+        demo, 1, 2, 3, piper_dual or so101_dual. Any other whole number is the seed of a new small stage.
     rough
         Take the number as the seed of a stage with joint gains, video lag, wandering exposure and perhaps a hand.
     """

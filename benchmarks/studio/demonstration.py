@@ -7,8 +7,10 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 from scipy.optimize import least_squares
 
+from benchmarks.studio import two_arms
 from benchmarks.studio.solids import DISH_WALL_M
 from benchmarks.studio.stage import WRIST_LINK, Stage
+from benchmarks.studio.two_arms import Key
 from datafarm.records import Array
 from datafarm.robots.robot import load_robot
 
@@ -20,13 +22,13 @@ OPEN, LOOSE, SQUEEZED, SHUT = 0.8, 0.5, 0.02, -0.1  # the gripper's joint
 TREMOR_RAD, AIM_RAD = 0.003, 0.025
 
 
-type Key = tuple[float, Array, float]
-"""A time, the arm's joints, and the gripper's."""
-
-
 def demonstrate(stage: Stage) -> Array:
     """The true joint targets of every frame of a calibration episode, which looks around before it starts."""
     rng = np.random.default_rng([stage.seed, 0xDE0])
+    if len(stage.stands) == 2:
+        return np.hstack(
+            [_path(each, stage.fps, rng, load_robot(stage.robot).single.per_radian) for each in two_arms.keys(stage)]
+        )
     keys, side = _task(stage, rng), np.sign(stage.object.position[1])
     upright = _at(stage, np.array(stage.object.position), stage.object.yaw, 0, 0)[4]
     rest = np.array([0.1 * side, -1.25, 0.85, 1.15, upright + 0.3]) + rng.uniform(-0.06, 0.06, 5)
@@ -72,11 +74,13 @@ def _at(stage: Stage, place: Array, yaw: float, above_m: float, clear_m: float) 
     return _reach(grip, np.add(place, (0, 0, above_m)), yaw, lean=0.08 + 4 * above_m)
 
 
-def _path(keys: list[Key], fps: int, rng: np.random.Generator) -> Array:
+def _path(keys: list[Key], fps: int, rng: np.random.Generator, per_radian: Array | float = 1) -> Array:
     times = np.arange(round(keys[-1][0] * fps)) / fps
     path = PchipInterpolator([key[0] for key in keys], [(*arm, gripper) for _, arm, gripper in keys])(times)
-    hertz, phases = rng.uniform(0.4, 2.0, (3, 6)), rng.uniform(0, 2 * np.pi, (3, 6))
-    return np.asarray(path + TREMOR_RAD * np.sin(2 * np.pi * hertz * times[:, None, None] + phases).mean(axis=1))
+    hertz, phases = rng.uniform(0.4, 2.0, (3, path.shape[1])), rng.uniform(0, 2 * np.pi, (3, path.shape[1]))
+    return np.asarray(
+        path + TREMOR_RAD * per_radian * np.sin(2 * np.pi * hertz * times[:, None, None] + phases).mean(axis=1)
+    )
 
 
 @cache

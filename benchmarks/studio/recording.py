@@ -62,25 +62,27 @@ def rehearse(stage: Stage) -> tuple[Array, Truth]:
     truth = Truth(
         stage=stage,
         surface_height_m=stage.surface_height_m,
-        lag_s=_lag_s(actions, np.array(states), stage.fps),
+        lag_s=_lag_s(actions, np.array(states), stage.fps, world.robot.grips),
         states=np.array(states, float).round(5).tolist(),
         fingertip_m=np.array(fingertips).tolist(),
     )
     return actions, truth
 
 
-def _lag_s(actions: Array, states: Array, fps: int) -> float:
+def _lag_s(actions: Array, states: Array, fps: int, grips: Array) -> float:
     times = np.arange(len(actions)) / fps
 
     def misfit(lag_s: float) -> float:
         delayed = np.column_stack([np.interp(times - lag_s, times, joint) for joint in actions.T])
-        return float(np.var(delayed - states, axis=0)[:-1].sum())
+        return float(np.var(delayed - states, axis=0)[~grips].sum())
 
     return min((milliseconds / 1000 for milliseconds in range(300)), key=misfit)
 
 
 def _create(root: Path, world: World) -> LeRobotDataset:
-    joints = {"dtype": "float32", "shape": (6,), "names": [f"{name}.pos" for name in world.robot.joint_names]}
+    robot = world.robot
+    names = [f"{arm.prefix}{name}.pos" for arm in robot.arms for name in (*robot.description.arm_joints, "gripper")]
+    joints = {"dtype": "float32", "shape": (len(names),), "names": names}
     videos = {
         key: {"dtype": "video", "shape": (*camera.size[::-1], 3), "names": ["height", "width", "channels"]}
         for key, camera in world.stage.cameras.items()
@@ -90,7 +92,9 @@ def _create(root: Path, world: World) -> LeRobotDataset:
         world.stage.fps,
         {"action": joints, "observation.state": dict(joints), **videos},
         root=root,
-        robot_type="so_follower",
+        robot_type={"so101": "so_follower", "so101_dual": "bi_so_follower", "piper_dual": "bi_piper_follower"}[
+            world.stage.robot
+        ],
         # LeRobot's default of a key frame in every two would triple the size.
         rgb_encoder=RGBEncoderConfig(vcodec="h264", g=world.stage.fps // 2, crf=21, preset="medium"),
         streaming_encoding=True,

@@ -11,6 +11,7 @@ from benchmarks.studio import textures
 from benchmarks.studio.solids import Solid, cable, can, dish, rounded_box
 from benchmarks.studio.stage import BASE_UNDERSIDE_M, MAT_THICKNESS_M, WRIST_LINK, Colour, Prop, Stage
 from datafarm.records import Array, Vector3
+from datafarm.robots.robot import load_robot
 
 WALL_X_M = -0.3
 TABLE_M = (1.0, 1.5)
@@ -51,12 +52,17 @@ def sheets(stage: Stage) -> Iterator[Sheet]:
     for side in (-1, 1):
         yield Sheet((1, 2 * side, 0), (1.5 * side, 0, 0), (0, 0, 0.8), wall)
     if stage.mat:
-        mat = textures.cutting_mat(rng, stage.mat, MAT_M)
-        yield Sheet((0.085 + MAT_M[0] / 2, 0, stage.surface_height_m), (0, MAT_M[1] / 2, 0), (-MAT_M[0] / 2, 0, 0), mat)
+        deep, wide = _mat_m(stage)
+        mat = textures.cutting_mat(rng, stage.mat, (deep, wide))
+        yield Sheet((0.085 + deep / 2, 0, stage.surface_height_m), (0, wide / 2, 0), (-deep / 2, 0, 0), mat)
     if stage.cloth:
         cloth, middle = textures.flowers(rng, stage.cloth), (WALL_X_M + depth / 2, 0, stage.surface_height_m + 0.0002)
         yield Sheet(middle, (0, width / 2, 0), (-depth / 2, 0, 0), cloth, 0.6)
     yield Sheet((-0.07, 0.4, top + 0.0003), (0.018, 0.072, 0), (-0.102, 0.025, 0), textures.notes(rng))
+
+
+def _mat_m(stage: Stage) -> tuple[float, float]:
+    return stage.mat_scale * MAT_M[0], stage.mat_scale * MAT_M[1]
 
 
 def furniture(stage: Stage) -> Iterator[Part]:
@@ -70,7 +76,9 @@ def furniture(stage: Stage) -> Iterator[Part]:
 
     yield Part(slab((*TABLE_M, 0.028), WALL_X_M + TABLE_M[0] / 2, 0, top - 0.0282), stage.wood)
     if stage.mat:
-        yield Part(slab((*MAT_M, MAT_THICKNESS_M), 0.085 + MAT_M[0] / 2, 0, top - 0.0001), stage.mat, 0.5)
+        yield Part(
+            slab((*_mat_m(stage), MAT_THICKNESS_M), 0.085 + _mat_m(stage)[0] / 2, 0, top - 0.0001), stage.mat, 0.5
+        )
     if top < BASE_UNDERSIDE_M:
         yield Part(slab((0.15, 0.2, BASE_UNDERSIDE_M - top), 0, 0, top), (204, 176, 130), 0.5)
 
@@ -85,7 +93,9 @@ def furniture(stage: Stage) -> Iterator[Part]:
     handle = np.array([(0, 0.037, 0.074), (0, 0.06, 0.072), (0, 0.067, 0.048), (0, 0.056, 0.026), (0, 0.037, 0.02)])
     yield Part(can(0.04, 0.092, 0.004).moved(mug), (96, 124, 138), 0.08)
     yield Part(cable(handle + mug, 0.005), (96, 124, 138), 0.08)
-    yield Part(can(0.036, 0.02, 0.011).moved((rng.uniform(0.0, 0.04), -0.25, top)), (196, 170, 120), 0.4)
+    yield Part(
+        can(0.036, 0.02, 0.011).moved((rng.uniform(0.0, 0.04), -0.25 * len(stage.stands), top)), (196, 170, 120), 0.4
+    )
     pen = Rotation.from_euler("yz", [np.pi / 2, rng.uniform(-0.6, 0.0)]).as_matrix()
     yield Part(can(0.0045, 0.135).moved((0.02, 0.37, top + 0.005), pen), BLACK, 0.15)
 
@@ -95,7 +105,7 @@ def furniture(stage: Stage) -> Iterator[Part]:
 
 
 def bodies(stage: Stage, model: mujoco.MjModel, draft: bool = False) -> dict[str, list[Part]]:
-    """Everything that moves, by body and in its frame. `model` is the robot's."""
+    """Everything that moves, by body and in its frame. `model` is one arm's."""
     found = {"object": [_prop(stage.object)], "goal": [_prop(stage.goal)]}
     for index in np.flatnonzero(model.geom_group == VISUAL_GROUP):
         geom = model.geom(index)
@@ -106,15 +116,16 @@ def bodies(stage: Stage, model: mujoco.MjModel, draft: bool = False) -> dict[str
         if draft:
             solid = solid.welded(DRAFT_HAND_M if model.body(geom.bodyid[0]).name in HAND else DRAFT_ARM_M)
         part = Part(solid, BLACK, 0.3) if mesh.name.startswith("sts3215") else Part(solid, stage.plastic, 0.18)
-        found.setdefault(model.body(geom.bodyid[0]).name, []).append(part)
+        for arm in load_robot(stage.robot).arms:
+            found.setdefault(arm.prefix + model.body(geom.bodyid[0]).name, []).append(part)
         if stage.leader and model.body(geom.bodyid[0]).name != CAMERA_MOUNT:
             found.setdefault(LEADER + model.body(geom.bodyid[0]).name, []).append(part)
     if stage.hand:
         found["hand"] = list(_hand())
     for camera in stage.cameras.values():
-        if camera.mount == WRIST_LINK:
+        if camera.mount != "base":
             turn = camera.mount_from_camera[:3, :3]
-            found[WRIST_LINK] += [
+            found[camera.mount] += [
                 part._replace(solid=part.solid.moved(camera.position, turn)) for part in _wrist_camera()
             ]
     return found

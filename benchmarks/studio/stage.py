@@ -74,6 +74,9 @@ class Lamp(Record):
 
 class Stage(Record):
     seed: int
+    robot: Literal["so101", "so101_dual", "piper_dual"] = "so101"
+    stands: tuple[Vector3, ...] = ((0, 0, 0),)
+    """The x, y and yaw of each arm's base. With two, the stage's frame is midway between them."""
     fps: int
     units: Literal["degrees", "normalized"]
     cameras: dict[str, Webcam]
@@ -101,6 +104,17 @@ class Stage(Record):
     @property
     def surface_height_m(self) -> float:
         return self.table_height_m + (MAT_THICKNESS_M if self.mat else 0)
+
+    @property
+    def bases(self) -> Array:
+        result = np.tile(np.eye(4), (len(self.stands), 1, 1))
+        for base, (x, y, yaw) in zip(result, self.stands, strict=True):
+            base[:3, :3], base[:2, 3] = Rotation.from_euler("z", yaw).as_matrix(), (x, y)
+        return result
+
+    @property
+    def mat_scale(self) -> float:
+        return {"so101": 1.0, "so101_dual": 1.1, "piper_dual": 1.6}[self.robot]
 
     @property
     def task(self) -> str:
@@ -225,6 +239,42 @@ def rough_stage(seed: int) -> Stage:
     )
 
 
+def dual_stage(seed: int, robot: Literal["so101_dual", "piper_dual"], size: tuple[int, int] = (320, 240)) -> Stage:
+    """Two arms that stand not quite side by side, under a head camera, with a camera on each wrist."""
+    stage, rng = draw_stage(seed, size=size), np.random.default_rng([seed, 0xD0A1])
+    (head, wrist), piper = stage.cameras.values(), robot == "piper_dual"
+    reach = 0.7 if piper else 0.47
+
+    def moved(camera: Webcam, mount: str, position: Array, rotation: Array) -> Webcam:
+        turn = Rotation.from_matrix(rotation) * Rotation.from_rotvec(rng.normal(0, 0.015, 3))
+        return camera.but(mount=mount, position=tuple(position), rotation=tuple(turn.as_rotvec()))
+
+    eye, aim = reach * np.array([0.02, 0.01, 1.2]), reach * np.array([0.4, 0, 0])
+    cameras = {"head": moved(head.but(focal_px=(0.78 * size[0],) * 2), "base", eye, _looking_along(aim - eye))}
+    for side in ("left", "right"):
+        lens, turn = np.array(wrist.position), wrist.mount_from_camera[:3, :3]
+        if piper:
+            lens, turn = np.array([-0.062, 0, 0.05]), Rotation.from_euler("YZ", [0.42, -np.pi / 2]).as_matrix()
+        mount = f"{side}_{'link6' if piper else WRIST_LINK}"
+        cameras[f"{side}_wrist"] = moved(wrist, mount, lens + rng.uniform(-0.002, 0.002, 3), turn)
+    stands = [
+        (*(reach * np.array([0, 0.34 * side]) + rng.uniform(-0.01, 0.01, 2)), rng.uniform(-0.04, 0.04))
+        for side in (1, -1)
+    ]
+    joints = 6 if piper else 5
+    offsets = np.radians(rng.uniform(0.5, 1.5, (2, joints)) * rng.choice([-1, 1], (2, joints)) * (1 if piper else 2))
+    return stage.but(
+        robot=robot,
+        stands=stands,
+        cameras={f"observation.images.{name}": camera for name, camera in cameras.items()},
+        joint_offsets=np.pad(offsets, ((0, 0), (0, 1))).ravel(),
+        joint_gains=[0] * 2 * (joints + 1),
+        object=stage.object.but(position=(0.5 * reach, 0.27 * reach, stage.object.position[2]), yaw=0.2),
+        goal=stage.goal.but(position=(0.52 * reach, -0.01 * reach, stage.goal.position[2])),
+        plastic=(96, 98, 104) if piper else stage.plastic,
+    )
+
+
 def _direction(bearing: float, elevation: float) -> Array:
     return np.array([np.cos(bearing) * np.cos(elevation), np.sin(bearing) * np.cos(elevation), np.sin(elevation)])
 
@@ -240,4 +290,6 @@ STAGES = {
     "1": draw_stage(1, goal="block", paints=("green", "yellow"), mat=False),
     "2": draw_stage(2, goal="plate", paints=("blue", "white"), fixed=("front", "side")),
     "3": draw_stage(3, goal="bowl", paints=("yellow", "green"), riser_m=0.018, units="normalized"),
+    "piper_dual": dual_stage(4, "piper_dual", size=(400, 300)),
+    "so101_dual": dual_stage(6, "so101_dual"),
 }

@@ -53,7 +53,7 @@ class Tracer:
         The stage may differ from the first one in where its things and its cameras stand.
         """
         camera, lens, time_s = stage.cameras[key], self._lenses[key], frame / stage.fps
-        poses = poses | {"hand": scenery.hand_pose(stage, time_s)}
+        poses = {"base": np.eye(4)} | poses | {"hand": scenery.hand_pose(stage, time_s)}
         if not np.array_equal(posed := np.array([poses[name] for name in self._bodies]), self._posed):
             for name in self._bodies:
                 self._parameters[f"{name}.to_world"] = mi.ScalarTransform4f(poses[name])

@@ -12,13 +12,14 @@ from benchmarks.studio.solids import DISH_WALL_M, dish_profile
 from benchmarks.studio.stage import Prop, Stage
 from benchmarks.studio.tracer import Tracer
 from datafarm.records import Array
-from datafarm.robots.robot import load_robot
+from datafarm.robots.robot import Robot, load_robot
 
 STEPS_PER_S = 180
 ENCODER_TICK_RAD = 2 * np.pi / 4096
 SERVO_STIFFNESS = 120.0  # N m/rad: the arm sags a little under its own weight
 SERVO_DAMPING = 0.6
 GRIPPER_TORQUE = 0.8  # N m
+HEAVY_STIFFNESS, HEAVY_DAMPING, FINGER_FORCE = 1500.0, 20.0, 10.0  # of a PiPER
 DISH_STAVES = 16
 
 
@@ -28,23 +29,25 @@ class World:
     def __init__(self, stage: Stage, joints: Array, tracer: Tracer | None = None) -> None:
         """The arm starts still, at these true joints. Layouts of one room can share a tracer."""
         self.stage, self._tracer = stage, tracer
-        self.robot = load_robot("so101")
-        self.model = _build(self.robot.spec(), stage)
+        self.robot = load_robot(stage.robot)
+        self.model = _build(self.robot, stage)
+        self._joints = [self.model.joint(name).qposadr[0] for name in self.robot.joint_names]
         self.data = mujoco.MjData(self.model)
         self.frame = 0
         self._scale, self._offset = true_units(stage)
-        self.data.qpos[:6] = self.data.ctrl[:] = joints
+        start = self.robot.qpos(joints)
+        self.data.qpos[: len(start)], self.data.ctrl[:] = start, joints
         mujoco.mj_step(self.model, self.data, STEPS_PER_S // 2)
         mujoco.mj_forward(self.model, self.data)
         self._past = deque([(self.data.qpos.copy(), joints)] * STEPS_PER_S, STEPS_PER_S)
 
     def values(self, joints: Array) -> Array:
         """What the encoders read at these true joints."""
-        ticks = np.round((joints - self._offset) / ENCODER_TICK_RAD)
-        return np.asarray(ticks * ENCODER_TICK_RAD / self._scale, dtype=np.float32)
+        tick = ENCODER_TICK_RAD * self.robot.per_radian
+        return np.asarray(np.round((joints - self._offset) / tick) * tick / self._scale, dtype=np.float32)
 
     def state(self) -> Array:
-        return self.values(self.data.qpos[:6])
+        return self.values(self.data.qpos[self._joints])
 
     def step(self, action: Array) -> None:
         """Command the servos, and let one frame pass."""
@@ -75,7 +78,7 @@ class World:
     def fingertip(self) -> Array:
         """The tip of the fixed finger."""
         link, point = next(iter(self.robot.description.gripper.fingertips.items()))
-        return np.asarray(self.pose(link) @ (*point, 1))[:3]
+        return np.asarray(self.pose(self.robot.link(link, 0)) @ (*point, 1))[:3]
 
     def succeeded(self) -> bool:
         """Whether the object rests on or in the goal, touching nothing else."""
@@ -87,8 +90,9 @@ class World:
 
 def true_units(stage: Stage) -> tuple[Array, Array]:
     """The scale and offset that turn recorded values into the true joints."""
-    units = load_robot("so101").description.units[stage.units]
-    return np.multiply(units.scale, np.add(1, stage.joint_gains)), np.add(units.offset, stage.joint_offsets)
+    units = load_robot(stage.robot).description.units[stage.units]
+    scale, offset = (np.tile(each, len(stage.stands)) for each in (units.scale, units.offset))
+    return scale * np.add(1, stage.joint_gains), offset + stage.joint_offsets
 
 
 def _pose(data: mujoco.MjData, body: str | int) -> Array:
@@ -97,19 +101,28 @@ def _pose(data: mujoco.MjData, body: str | int) -> Array:
     return result
 
 
-def _build(spec: mujoco.MjSpec, stage: Stage) -> mujoco.MjModel:
-    if STEPS_PER_S % stage.fps:
-        raise ValueError(f"The frame rate must divide {STEPS_PER_S}, and {stage.fps} does not.")
+def _arm(robot: Robot) -> mujoco.MjSpec:
+    spec, heavy = robot.spec(), robot.description.reach_m > 0.6
     spec.option.timestep = 1 / STEPS_PER_S
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_DISCRETE
     spec.option.iterations = 50
+    stiffness, damping = (HEAVY_STIFFNESS, HEAVY_DAMPING) if heavy else (SERVO_STIFFNESS, SERVO_DAMPING)
     for actuator in spec.actuators:
-        actuator.gainprm[0], actuator.biasprm[1], actuator.biasprm[2] = (
-            SERVO_STIFFNESS,
-            -SERVO_STIFFNESS,
-            -SERVO_DAMPING,
-        )
-    spec.actuator("gripper").forcerange = (-GRIPPER_TORQUE, GRIPPER_TORQUE)
+        actuator.gainprm[0], actuator.biasprm[1], actuator.biasprm[2] = stiffness, -stiffness, -damping
+    spec.actuators[-1].forcerange = np.array([-1, 1]) * (FINGER_FORCE if heavy else GRIPPER_TORQUE)
+    return spec
+
+
+def _build(robot: Robot, stage: Stage) -> mujoco.MjModel:
+    if STEPS_PER_S % stage.fps:
+        raise ValueError(f"The frame rate must divide {STEPS_PER_S}, and {stage.fps} does not.")
+    spec = _arm(robot)
+    if len(robot.arms) == 2:
+        options, spec = spec.option, mujoco.MjSpec()
+        spec.option = options
+        for arm, (x, y, yaw) in zip(robot.arms, stage.stands, strict=True):
+            frame = spec.worldbody.add_frame(pos=(x, y, 0), quat=(np.cos(yaw / 2), 0, 0, np.sin(yaw / 2)))
+            spec.attach(_arm(robot), prefix=arm.prefix, frame=frame)
     spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(1, 1, 1), pos=(0, 0, stage.surface_height_m))
     _add_prop(spec, "object", stage.object)
     _add_prop(spec, "goal", stage.goal)

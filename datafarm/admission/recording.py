@@ -26,12 +26,12 @@ def measure_recording(recording: Recording, robot: Description) -> pd.DataFrame:
 
 def _arm_travel_deg(recording: Recording, robot: Description) -> float:
     """The range of the arm joint that moves most, in whichever of the robot's units makes it largest."""
-    arm = [column for column in columns(robot, STATE, recording.features[STATE])[:-1] if column is not None]
+    arms = np.reshape(np.array(columns(robot, STATE, recording.features[STATE])), (robot.arms, -1))[:, :-1]
     columns(robot, ACTION, recording.features[ACTION])
-    low, high = np.quantile(recording.state[:, arm], [0.02, 0.98], axis=0)
+    low, high = np.quantile(recording.state[:, arms], [0.02, 0.98], axis=0)
     largest = np.abs(recording.state).max()
     scales = np.abs([units.scale[:-1] for units in robot.units.values() if units.holds(largest)] or [(0.0,)])
-    return float(np.degrees((high - low) * scales).max())
+    return float(np.degrees((high - low)[:, None] * scales).max())
 
 
 def _video(clip: Clip, shape: list[int]) -> dict[str, float]:

@@ -8,7 +8,7 @@ import pandas as pd
 from datafarm.authoring.attempt import Attempt
 from datafarm.records import Array
 from datafarm.rig import Rig
-from datafarm.robots.robot import load_robot
+from datafarm.robots.robot import robot_of
 from datafarm.simulation.driver import pace_m_s
 from datafarm.simulation.layout import Region
 
@@ -23,10 +23,10 @@ def measure_rollout(rig: Rig, attempt: Attempt) -> pd.DataFrame:
 
 def measurements(rig: Rig, attempt: Attempt) -> dict[str, float]:
     rollout = attempt.rollout
-    rig, robot = rig.varied(rollout.seed), load_robot(rig.robot)
+    rig, robot = rig.varied(rollout.seed), robot_of(rig)
     idle = np.abs(np.diff(rollout.action, axis=0) / robot.per_radian).max(axis=1) * rig.fps < IDLE_RAD_S
-    velocity = np.diff(robot.tool_poses(rollout.link_poses)[:, :3, 3], axis=0) * rig.fps
-    speeds = np.linalg.norm(velocity, axis=1)
+    velocity = np.diff(robot.all_tool_poses(rollout.link_poses)[..., :3, 3], axis=0) * rig.fps
+    speeds = np.linalg.norm(velocity, axis=-1).max(axis=1, initial=0)
     moving = speeds[speeds > MOVING_M_S]
     recorded_start = np.clip(rig.motion.start, *robot.limits.T)
     wholes = [prop.whole is None for prop in rollout.props]
@@ -40,9 +40,9 @@ def measurements(rig: Rig, attempt: Attempt) -> dict[str, float]:
         "idle_stretch_s": max((len(list(run)) for still, run in groupby(idle) if still), default=0) / rig.fps,
         "idle_share": float(idle.sum() / max(len(idle), 1)),
         "pace_ratio": float(np.quantile(moving, 0.75)) / pace_m_s(rig) if len(moving) else 0.0,
-        "tool_acceleration_m_s2": float(np.linalg.norm(np.diff(velocity, axis=0), axis=1).max(initial=0)) * rig.fps,
+        "tool_acceleration_m_s2": float(np.linalg.norm(np.diff(velocity, axis=0), axis=-1).max(initial=0)) * rig.fps,
         "start_error_rad": float(np.abs((rollout.state[0] - recorded_start) / robot.per_radian).max()),
-        **_lag(rig, rollout.action[:, :-1], rollout.state[:, :-1]),
+        **_lag(rig, rollout.action[:, ~robot.grips], rollout.state[:, ~robot.grips]),
         "props_out_of_view": int((~region.seen(ends)).sum()),
         "props_off_surface": int((~region.on_surface(ends)).sum()),
     }

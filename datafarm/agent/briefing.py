@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from datafarm.authoring.recipe import FILES, MAX_FILE_BYTES, built_in_recipes, load_recipe
+from datafarm.authoring.recipe import FILES, MAX_FILE_BYTES, load_recipe
 from datafarm.authoring.reference import stubs
 from datafarm.records import ASSETS
 from datafarm.rig import Rig, Thing
@@ -17,6 +17,8 @@ type Code = Annotated[str, Field(min_length=1, max_length=MAX_FILE_BYTES // 4)]
 type Words = Annotated[str, Field(min_length=1, max_length=4000)]
 
 API = {"scene": ("world", "builder", "arm", "trace"), "judge": ("trace",), "expert": ("world", "arm")}
+EXAMPLES = ("pick_place", "lift", "close_lid", "stack_cups")
+"""Of the built-in recipes. Each is paid for in every call."""
 
 
 def prompt_file(name: str) -> str:
@@ -27,7 +29,7 @@ def prompt(role: str) -> str:
     parts = [prompt_file("farm"), prompt_file(role)]
     if (file := f"{role}.py") in FILES:
         parts.append(f"# The API\n\n```python\n{stubs(*API[role])}```\n")
-        for name in built_in_recipes():
+        for name in EXAMPLES:
             parts.append(f"# An example: {file} of {name}\n\n```python\n{load_recipe(name).sources[file]}```\n")
     return "\n".join(parts)
 
@@ -40,6 +42,7 @@ def rig_facts(rig: Rig) -> str:
             f"The robot is a {robot.name} with {len(robot.arm_joints)} joints and a reach of {robot.reach_m} m. Its "
             f"fingers open to {gripper_of(scene).widest_m:.3f} m. An episode has {rig.fps:g} frames a second, in "
             f"{', '.join(rig.cameras)}.",
+            *(f"Its right arm stands at {numbers(base.position)}." for base in [rig.right_base] if base),
             f"The surface is at z = {rig.surface.height_m:.3f}, and its outline lies between "
             f"{numbers(outline.min(axis=0))} and {numbers(outline.max(axis=0))}.",
             "The rig's things, as in the first frame. Only the object, the goal and props can be placed:",

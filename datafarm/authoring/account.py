@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from datafarm.authoring.api import Trace
-from datafarm.simulation.physics import Sample
+from datafarm.simulation.sample import Sample
 from datafarm.simulation.scene import Scene
 
 

@@ -7,18 +7,21 @@ import numpy as np
 from pydantic import StrictBool, StringConstraints
 
 from datafarm.authoring.api import Arm, Builder, Trace, World
+from datafarm.authoring.api.builder import ASSUMED
 from datafarm.authoring.recipe import Recipe, RecipeError
 from datafarm.authoring.sandbox import RNG, Journal, call, expect
+from datafarm.geometry.shapes import Shape
 from datafarm.records import Array
 from datafarm.rig import Rig
+from datafarm.robots.robot import robot_of
 from datafarm.simulation.audit import Audit, audit
-from datafarm.simulation.driver import SkillFailure
-from datafarm.simulation.layout import draw_start
-from datafarm.simulation.physics import Physics, Sample
-from datafarm.simulation.planner import Planner
+from datafarm.simulation.crew import SkillFailure
+from datafarm.simulation.hands import Hands
+from datafarm.simulation.layout import draw_start, planners_of
+from datafarm.simulation.physics import Physics
 from datafarm.simulation.rollout import Rollout
+from datafarm.simulation.sample import Sample
 from datafarm.simulation.scene import Scene
-from datafarm.simulation.skills import Skills
 
 INSTRUCTION = expect(Annotated[str, StringConstraints(pattern=r"\S", max_length=2000)])
 ANSWER = expect(StrictBool)
@@ -34,6 +37,8 @@ class Attempt:
     failure: str
     """Why a skill gave up, if one did."""
     audit: Audit
+    made: dict[str, Shape]
+    """The props whose shapes are assumed."""
 
 
 class Setting:
@@ -41,40 +46,38 @@ class Setting:
 
     def __init__(self, rig: Rig, recipe: Recipe, instruction: str, seed: int) -> None:
         self.rig, self.recipe, self.seed = rig.varied(seed), recipe, seed
-        builder = Builder(self.rig, instruction, self._rng(0))
+        self.lead = int(self._rng(3).integers(len(robot_of(rig).arms)))
+        builder = Builder(self.rig, instruction, self.lead, self._rng(0))
         self.instruction: str = call(recipe, "scene.py", "scene", builder, RNG, seed=seed, returns=INSTRUCTION)
         self.layout = builder._layout()
         if not self.layout.props:
             raise RecipeError("scene() in scene.py placed no prop. Call world.scatter() or world.put().")
         self.scene = Scene(self.rig, self.layout.props)
-        self.planner = Planner(self.scene)
-        self.start = draw_start(self.planner, self._rng(1))
+        self.planners = planners_of(self.scene)
+        self.start = draw_start(self.planners, self._rng(1))
 
     def physics(self) -> Physics:
         return Physics(self.scene, self.start)
 
-    def skills(self, physics: Physics) -> Skills:
-        return Skills(physics, self.planner, self._rng(2))
+    def hands(self, physics: Physics) -> Hands:
+        return Hands(physics, self.planners, self._rng(2))
 
     def world(self, physics: Physics) -> World:
-        return World(self.rig, self.instruction, self.layout.props, lambda: physics.base_from_props)
+        looks = (lambda: physics.base_from_props), (lambda: physics.now.nodes)
+        return World(self.rig, self.instruction, self.lead, self.layout.props, *looks)
 
     def run_expert(self, physics: Physics, world: World, journal: Journal | None = None) -> str:
         """Returns why a skill gave up, if one did."""
+        return self.act("expert.py", "expert", physics, world, journal)
+
+    def act(self, file: str, function: str, physics: Physics, world: World, journal: Journal | None = None) -> str:
+        """The same for any function of the robot and the world."""
+        robot = Arm(self.hands(physics), self.lead)
         try:
-            robot = Arm(self.planner, self.skills(physics))
-            call(
-                self.recipe,
-                "expert.py",
-                "expert",
-                robot,
-                world,
-                seed=self.seed,
-                returns=lambda _: None,
-                journal=journal,
-            )
+            call(self.recipe, file, function, robot, world, seed=self.seed, returns=lambda _: None, journal=journal)
         except SkillFailure as failure:
             return str(failure)
+        robot._require_finished()
         return ""
 
     def replay(self, actions: Array) -> Physics:
@@ -85,7 +88,7 @@ class Setting:
 
     def judge(self, frames: list[Sample], journal: Journal | None = None) -> bool:
         truth = "(lambda trace: True if judge(trace) else False)"
-        trace = Trace(self.scene, frames)
+        trace = Trace(self.scene, frames, self.instruction)
         return bool(call(self.recipe, "judge.py", truth, trace, seed=self.seed, returns=ANSWER, journal=journal))
 
     def ask_scene(self, function: str, kind: Any) -> Any:
@@ -97,7 +100,9 @@ class Setting:
             physics.step(physics.target)
         rollout = physics.rollout(self.seed, self.instruction)
         judged = self.judge(physics.frames[: len(rollout.action)], journal)
-        return Attempt(rollout, judged, self.judge(physics.frames[:1] * len(rollout.action)), failure, audit(physics))
+        made = {prop.name: prop.shape for prop in self.layout.props if prop.labels == ASSUMED}
+        at_start = self.judge(physics.frames[:1] * len(rollout.action))
+        return Attempt(rollout, judged, at_start, failure, audit(physics), made)
 
     def _rng(self, stream: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, 0x51A, stream])

@@ -3,11 +3,21 @@
 import re
 from collections.abc import Callable
 from enum import IntEnum
+from functools import partial
 from itertools import pairwise
 
 from datafarm.authoring.recipe import Recipe, load_recipe
-from datafarm.authoring.sentence import Phrase, Placing, read_closing, read_lifting, read_placing, split_count, words
-from datafarm.authoring.vocabulary import CASES, COLOUR_WORDS, NOUNS, PLATE, SOLID_NOUNS, Form
+from datafarm.authoring.sentence import (
+    Phrase,
+    Placing,
+    read_closing,
+    read_lifting,
+    read_placing,
+    read_task,
+    split_count,
+    words,
+)
+from datafarm.authoring.vocabulary import CASES, COLOUR_WORDS, NOUNS, PLATE, SOLID_NOUNS
 from datafarm.colours import colour_name, colour_names
 from datafarm.errors import InputError
 from datafarm.grounding.hints import Hints, ThingHint
@@ -15,7 +25,21 @@ from datafarm.rig import Rig, Thing
 
 __all__ = ["cast", "check_recipe", "fitting_recipe", "match_recipe", "split_count"]
 
+
+def _asks_for(name: str, sentence: str) -> bool:
+    return read_task(sentence) == name
+
+
+OWN_PROPS = {
+    "stack_cups": "stack the cups",
+    "weigh_apple": "weigh the apple",
+    "beat_drum": "beat the drum three times",
+    "pull_drawer": "open the drawer and put the cube in it",
+    "fold_towel": "fold the towel in half",
+}
+"""The recipes that make whatever the recording lacks, and a sentence for each."""
 BUILT_IN: dict[str, tuple[Callable[[str], object], str]] = {
+    **{name: (partial(_asks_for, name), example) for name, example in OWN_PROPS.items()},
     "pick_place": (read_placing, "put the red block in the blue bowl"),
     "lift": (read_lifting, "pick up the red block"),
     "close_lid": (read_closing, "close the laptop"),
@@ -69,7 +93,9 @@ def cast(rig: Rig, sentence: str, hints: Hints, scene: str = "") -> Rig:
     """
     instruction = split_count(sentence)[0]
     own_text = bool(words(instruction)) and words(instruction) == words(split_count(rig.task)[0])
-    placing = read_placing(instruction)
+    if (task := read_task(instruction)) and scene == load_recipe(task).sources["scene.py"]:
+        return rig
+    placing = None if task else read_placing(instruction)
     made, lifted = words(" ".join(MADE.findall(scene))), read_lifting(instruction)
     if lifted and lifted[-1] not in made and rig.thing("object"):
         return _cast_lifted(rig, lifted, hints, own_text)
@@ -173,7 +199,7 @@ def _check_relation(placing: Placing, goal: Thing, own_text: bool) -> None:
             f"Nothing can go into the {goal.name}, which was grounded as a solid {goal.shape.kind}. Ask for 'on' it, "
             f"or if it is hollow, put `{goal.role}: {{shape: dish}}` in request.yaml."
         )
-    if not placing.into and goal.shape.hollow and not _has_form(goal, PLATE) and not own_text:
+    if not placing.into and goal.shape.hollow and not PLATE.fits(goal) and not own_text:
         raise InputError(
             f"A thing set on the {goal.name} would fall into it. Ask for 'in' it, if that is what you want."
         )
@@ -190,7 +216,7 @@ def _fit(phrase: Phrase, thing: Thing, hints: Hints) -> Fit:
         if word in given or COLOUR_WORDS.get(word) in given_colours:
             return Fit.EXACT
         if word in NOUNS:
-            if any(_has_form(thing, form) for form in NOUNS[word]):
+            if any(form.fits(thing) for form in NOUNS[word]):
                 return Fit.EXACT
             return Fit.CONTRADICTS if word in SOLID_NOUNS and thing.shape.kind == "dish" else Fit.DIFFERS
         if word in COLOUR_WORDS:
@@ -210,11 +236,6 @@ def _colour_fit(colour: str, thing: Thing) -> Fit:
     return Fit.DIFFERS if colour in colour_names(thing.colour, doubt=3) else Fit.CONTRADICTS
 
 
-def _has_form(thing: Thing, form: Form) -> bool:
-    *widths, height = thing.shape.size_m
-    return thing.shape.kind == form.kind and form.low <= height / max(widths) <= form.high
-
-
 def _hint(thing: Thing, hints: Hints) -> ThingHint:
     return {"object": hints.object, "goal": hints.goal}.get(thing.role, ThingHint())
 
@@ -222,7 +243,7 @@ def _hint(thing: Thing, hints: Hints) -> ThingHint:
 def _is_named(thing: Thing, instruction: str, hints: Hints) -> bool:
     """Or pointed at."""
     said = set(words(instruction))
-    by_shape = any(_has_form(thing, form) for noun in said & NOUNS.keys() for form in NOUNS[noun])
+    by_shape = any(form.fits(thing) for noun in said & NOUNS.keys() for form in NOUNS[noun])
     return by_shape or bool(said & {*words(thing.name)[-1:]}) or _hint(thing, hints).at is not None
 
 

@@ -9,10 +9,12 @@ from datafarm.authoring.vocabulary import (
     BODY,
     CASES,
     CLOSE_VERBS,
+    CLOTHS,
     INTO,
     LIFT_VERBS,
     NEVER_IN_A_NAME,
     NOUNS,
+    NUMBERS,
     ONTO,
     PICK_VERBS,
     PLACES,
@@ -57,6 +59,18 @@ _LIFTING = (
 _CLOSING = re.compile(
     rf"{_one_of(CLOSE_VERBS)} (?:the )?(?:lid|(?:lid of the )?{_one_of(tuple(CASES))}(?: lid| screen)?)"
 )
+_TIMES = rf"(?:(once)|(twice)|(thrice)|({_one_of(NUMBERS)}|\d{{1,3}}) times?)"
+_THE = r"(?:(?:the|an|a) )?"
+_TASKS = {
+    "stack_cups": r"(?:stack|nest) (?:up )?(?:all )?(?:the )?(?:three |3 )?cups",
+    "weigh_apple": rf"weigh {_THE}apple(?: on {_THE}scales?)?",
+    "beat_drum": rf"(?:beat|hit|strike|tap) {_THE}drum(?: with {_THE}(?:drum ?)?stick)?(?: {_TIMES})?"
+    rf"(?: with {_THE}(?:drum ?)?stick)?",
+    "pull_drawer": rf"(?:(?:open|pull|pull open|pull out) {_THE}drawer(?: open| out)? (?:and )?(?:then )?"
+    rf"(?:put|place) {_THE}(?:cube|block) (?:in|into|inside)(?: it| the drawer)?)",
+    "fold_towel": rf"fold {_THE}{_one_of(CLOTHS)}(?: in (?:half|two))?",
+}
+"""The sentences of the recipes that bring their own props. No colour can be asked for, since they draw their own."""
 
 
 def split_count(sentence: str) -> tuple[str, int | None]:
@@ -104,6 +118,20 @@ def read_closing(sentence: str) -> Phrase | None:
     """Its words, if the sentence clearly asks for a lid to be shut and nothing else."""
     text = _plain(sentence)
     return tuple(text.split()) if _CLOSING.fullmatch(text) else None
+
+
+def read_task(sentence: str) -> str | None:
+    """The name of the one of `_TASKS` that the sentence clearly asks for."""
+    text = _plain(sentence)
+    return next((name for name, form in _TASKS.items() if re.fullmatch(form, text)), None)
+
+
+def read_times(sentence: str) -> int | None:
+    if not (found := re.search(rf"\b{_TIMES}\b", sentence.casefold())):
+        return None
+    if found[4] is None:
+        return found.lastindex
+    return NUMBERS.index(found[4]) + 1 if found[4] in NUMBERS else int(found[4])
 
 
 def _plain(sentence: str) -> str:

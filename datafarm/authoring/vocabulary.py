@@ -1,10 +1,12 @@
 """The English that a request is understood in."""
 
+import re
 from math import inf
 from typing import NamedTuple
 
 from datafarm.colours import COLOURS
 from datafarm.geometry.shapes import ShapeKind
+from datafarm.rig import Rig, Thing
 
 PICK_VERBS = ("pick", "grab", "grasp", "take", "lift", "get")
 PUT_VERBS = ("put", "place", "stack", "set", "drop", "move", "lay", "transfer", "deposit")
@@ -12,6 +14,8 @@ LIFT_VERBS = ("pick up", "lift up", "lift", "raise", "grab", "grasp")
 CLOSE_VERBS = ("close", "shut")
 CASES = dict.fromkeys(("laptop", "notebook", "computer"), "laptop") | {"case": "case", "box": "box", "book": "book"}
 """The words for what has a hinged lid, and what each means."""
+CLOTHS = ("towel", "cloth", "napkin", "rag")
+NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 BODY = ("arm", "hand", "gripper", "robot", "wrist", "elbow")
 ONTO = ("on top of", "onto", "on to", "atop", "upon", "on")
 INTO = ("inside of", "inside", "into", "in to", "in")
@@ -27,6 +31,10 @@ class Form(NamedTuple):
     low: float = 0.0
     high: float = inf
 
+    def fits(self, thing: Thing) -> bool:
+        *widths, height = thing.shape.size_m
+        return thing.shape.kind == self.kind and self.low <= height / max(widths) <= self.high
+
 
 PLATE = Form("dish", high=0.3)
 _SOLIDS = {
@@ -41,7 +49,8 @@ _FORMS = _SOLIDS | {
     ("rod",): (Form("rod"),),
     ("plate", "saucer"): (PLATE, Form("cylinder", high=0.2)),
     ("bowl",): (Form("dish", 0.15, 0.9),),
-    ("cup", "mug"): (Form("dish", low=0.5),),
+    ("cup", "mug"): (Form("dish", low=0.5), Form("cup")),
+    CLOTHS: (Form("cloth"),),
     ("dish", "container", "pot", "basket", "bin"): (Form("dish"),),
     ("thing", "object", "item", "one"): (Form("box"), Form("cylinder"), Form("sphere"), Form("dish"), Form("rod")),
 }
@@ -72,3 +81,19 @@ PLACES = frozenset(
     for word in words.split()
 )
 """A phrase that ends with one of these says where or how, and names no thing."""
+LOOKALIKES = {
+    "apple": (Form("sphere"), Form("fruit")),
+    "scale": (Form("box", high=0.4),),
+    "drum": (Form("cylinder"),),
+}
+"""Nouns that a shape cannot vouch for: a red ball is no apple, unless the recording's task or the user says so."""
+
+
+def shown_as(rig: Rig, noun: str) -> Thing | None:
+    """The rig's thing of this sort that a recipe may place: by its name, or else by its shape."""
+    handled = [thing for thing in rig.things if thing.role != "other"]
+    named = [thing for thing in handled if thing.name.casefold().split()[-1:] == [noun]]
+    said = noun in re.findall(r"\w+", rig.task.casefold())
+    forms = LOOKALIKES.get(noun, ()) if said else ()
+    forms += NOUNS.get(noun, ()) if said or noun in (*SOLID_NOUNS, *CLOTHS) else ()
+    return next(iter([*named, *(t for t in handled if not t.mount and any(form.fits(t) for form in forms))]), None)

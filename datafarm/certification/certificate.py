@@ -3,8 +3,9 @@
 import hashlib
 from collections import Counter
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
+import numpy as np
 import pandas as pd
 
 from datafarm.admission.verdict import Gate
@@ -13,8 +14,9 @@ from datafarm.certification.checks import KINDS, Check
 from datafarm.certification.trials import Trial, coverage
 from datafarm.comparison import wilson
 from datafarm.errors import GateRefusal
-from datafarm.records import Record
+from datafarm.records import Record, Vector3
 from datafarm.rig import Rig
+from datafarm.simulation.cloths import TIE_NOTE
 
 TRIALS = 100
 FIRST_SEED = 2**40  # above any that the farm or an author uses
@@ -50,6 +52,23 @@ class Review(Record):
     finding: str
 
 
+class AssumedProp(Record):
+    """One that the recipe made, because the recording lacks it."""
+
+    name: str
+    source: Literal["assumed"] = "assumed"
+    kinds: tuple[str, ...]
+    least_m: Vector3
+    most_m: Vector3
+    """The range of its sizes in the trials."""
+
+    def text(self) -> str:
+        sides = (
+            dict.fromkeys(f"{1000 * end:.0f}" for end in ends) for ends in zip(self.least_m, self.most_m, strict=True)
+        )
+        return f"{self.name} ({' or '.join(self.kinds)}, {' x '.join('-'.join(side) for side in sides)} mm)"
+
+
 class Certificate(Record):
     subject: Subject
     successes: int
@@ -63,6 +82,14 @@ class Certificate(Record):
     checks: tuple[Check, ...]
     review: Review | None = None
     """Of a recipe that the agent wrote."""
+    assumed_props: tuple[AssumedProp, ...] = ()
+    constraints: tuple[str, ...] = ()
+    """Where the simulation holds something by other means than contact."""
+
+    def caveats(self) -> list[str]:
+        props = "; ".join(prop.text() for prop in self.assumed_props)
+        told = f"The recording lacks these, so their shapes and looks are assumed, and yours must be alike: {props}."
+        return [told] * bool(props) + list(self.constraints)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -110,7 +137,18 @@ def weigh(
         workspace_m2=area_m2,
         rounds=rounds,
         checks=tuple(checks),
+        assumed_props=_assumed_props(trials),
+        constraints=[TIE_NOTE] * any(trial.has_cloth for trial in trials),
     )
+
+
+def _assumed_props(trials: list[Trial]) -> list[AssumedProp]:
+    found = []
+    for name in dict.fromkeys(name for trial in trials for name in trial.made):
+        shapes = [trial.made[name] for trial in trials if name in trial.made]
+        sizes, kinds = np.array([shape.size_m for shape in shapes]), sorted({shape.kind for shape in shapes})
+        found.append(AssumedProp(name=name, kinds=kinds, least_m=sizes.min(axis=0), most_m=sizes.max(axis=0)))
+    return found
 
 
 def enter(certificate: Certificate, ledger: Path) -> None:

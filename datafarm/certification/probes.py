@@ -3,13 +3,15 @@
 Each yields a name, and what is wrong or else an empty text.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from datafarm.authoring.attempt import Setting
+from datafarm.certification.special_probes import special_faults
+from datafarm.rig import Thing
 from datafarm.simulation.audit import audit
-from datafarm.simulation.driver import SkillFailure
+from datafarm.simulation.crew import SkillFailure
 from datafarm.simulation.physics import Physics
 from datafarm.simulation.scene import Part, Scene
 
@@ -36,13 +38,21 @@ def asset_faults(setting: Setting) -> Iterator[tuple[str, str]]:
             yield f"{prop.name} at rest", "it starts against the robot or another thing"
         else:
             yield f"{prop.name} at rest", f"it moved {drift * 1000:.1f} mm untouched" * bool(drift > MAX_REST_DRIFT_M)
+    yield from special_faults(setting)
 
 
 def skill_faults(setting: Setting) -> Iterator[tuple[str, str]]:
     yield "joint travel", _travel_fault(setting)
     for index, prop in enumerate(setting.layout.props):
-        if prop.name in setting.layout.graspable and (not prop.mount or prop.mount.kind == "weld"):
+        if prop.name in setting.layout.graspable and not _jointed(setting.layout.props, prop):
             yield f"grasp and lift the {prop.name}", _lift_fault(setting, index)
+
+
+def _jointed(props: Sequence[Thing], prop: Thing) -> bool:
+    """Whether it hangs on a joint, as a drawer's handle does."""
+    if prop.mount is None:
+        return False
+    return prop.mount.kind != "weld" or _jointed(props, next(each for each in props if each.name == prop.mount.parent))
 
 
 def _travel_fault(setting: Setting) -> str:
@@ -61,10 +71,12 @@ def _travel_fault(setting: Setting) -> str:
 
 def _lift_fault(setting: Setting, prop: int) -> str:
     physics = setting.physics()
-    skills, resting_z = setting.skills(physics), physics.base_from_props[prop, 2, 3]
+    hands, resting_z = setting.hands(physics), physics.base_from_props[prop, 2, 3]
+    skills = hands.nearest(prop)
     try:
-        skills.grasp(prop)
-        skills.follow([skills.aim._replace(position=np.add(skills.aim.position, (0, 0, LIFT_M)))], free_turn=True)
+        hands.alone(skills, skills.grasp(prop))
+        raised = skills.aim._replace(position=np.add(skills.aim.position, (0, 0, LIFT_M)))
+        hands.alone(skills, skills.follow([raised], free_turn=True))
     except SkillFailure as failure:
         return str(failure)
     physics.hold(physics.lag_frames / setting.rig.fps + 0.5)

@@ -6,7 +6,7 @@ import numpy as np
 
 from datafarm.authoring.attempt import Setting
 from datafarm.authoring.recipe import RecipeError
-from datafarm.simulation.driver import SkillFailure
+from datafarm.simulation.crew import SkillFailure
 from datafarm.simulation.physics import Physics
 from datafarm.simulation.scene import Part
 
@@ -27,9 +27,10 @@ def sabotaged(name: str, setting: Setting, success: Physics) -> Physics:
         return _carried(setting, success)
 
     actions, frames = np.array(success.actions), success.frames[:-1]
-    wide_open = setting.planner.gripper.joint(np.inf)
+    grips, wide_open = setting.scene.robot.grips, [planner.gripper.joint(np.inf) for planner in setting.planners]
     gripped = np.array([frame.gripped for frame in frames])
     aloft = np.array([~frame.touching[Part.PROP :, Part.SURFACE :].any(axis=1) for frame in frames])
+    aloft[:, list(setting.scene.cloths)] = True  # part of it stays down
     carrying = np.flatnonzero((gripped & aloft).any(axis=1))
     if name in ("let_go", "keep_hold") and not len(carrying):
         raise RecipeError(f"scene.py lists the sabotage {name}, but nothing is ever carried. Take it off the list.")
@@ -42,14 +43,14 @@ def sabotaged(name: str, setting: Setting, success: Physics) -> Physics:
         travel = np.cumsum(np.abs(np.diff(poses[:, :, :3, 3], axis=0, prepend=poses[:1, :, :3, 3])).sum(axis=(1, 2)))
         actions = actions[: max(int(np.searchsorted(travel, travel[-1] / 2)) - lag, 1)]
     elif name == "never_close":
-        actions[:, -1] = wide_open
+        actions[:, grips] = wide_open
     elif name == "let_go":
-        actions[max(carrying[len(carrying) // 5] - lag, 0) :, -1] = wide_open
+        actions[max(carrying[len(carrying) // 5] - lag, 0) :, grips] = wide_open
     elif name == "keep_hold":
         # It stops where the fingers would begin to open, with everything in place.
         last = np.split(carrying, np.flatnonzero(np.diff(carrying) > PAUSE_S * setting.rig.fps) + 1)[-1]
-        holding = actions[last[len(last) // 2], -1]
-        actions = actions[: np.flatnonzero(np.abs(actions[: carrying[-1] + 1, -1] - holding) < 1e-4)[-1] + 1]
+        fingers = actions[:, grips][: carrying[-1] + 1, frames[carrying[-1]].gripped_by.any(axis=1).argmax()]
+        actions = actions[: np.flatnonzero(np.abs(fingers - fingers[last[len(last) // 2]]) < 1e-4)[-1] + 1]
     physics = setting.replay(actions)
     physics.hold(PAUSE_S)
     return physics
@@ -57,11 +58,10 @@ def sabotaged(name: str, setting: Setting, success: Physics) -> Physics:
 
 def _carried(setting: Setting, success: Physics) -> Physics:
     physics = setting.physics()
-    skills, ends = setting.skills(physics), success.base_from_props[:, :3, 3]
+    hands, ends = setting.hands(physics), success.base_from_props[:, :3, 3]
     prop = int(np.linalg.norm(ends - physics.base_from_props[:, :3, 3], axis=1).argmax())
+    skills = hands.nearest(prop)
     with suppress(SkillFailure):
-        skills.grasp(prop)
-        skills.place(ends[prop], None)
-        skills.retreat()
+        hands.alone(skills, skills.grasp(prop), skills.place(ends[prop], None), skills.retreat())
     physics.hold(PAUSE_S)
     return physics

@@ -24,7 +24,6 @@ app = App(
     result_action="return_value",
 )
 
-DEMO_SENTENCES = {"pick_place": "put the red block in the blue bowl", "lift": "pick up the red block"}
 
 Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object on stdout.")]
 Episodes = Annotated[int | None, Parameter(help="The total wanted (10 at first). Running again resumes.")]
@@ -97,14 +96,16 @@ def demo(
     out: Annotated[str, Parameter(help="The workspace (outputs/demo by default).")] = "outputs/demo",
     episodes: Episodes = None,
     recipe: Recipe = None,
-    robot: Annotated[str, Parameter(help="Whose demo recording to use (so101).")] = "so101",
+    robot: Annotated[str, Parameter(help="Whose demo recording to use: so101 (the default) or piper_dual.")] = "so101",
     as_json: Json = False,
 ) -> None:
-    """Farm from the built-in recording of an SO-101, which a path-traced stand-in for a real rig made."""
+    """Farm from a built-in recording, which a path-traced stand-in for a real rig made."""
     recordings = {folder.name: folder for folder in Path(str(resources.files("datafarm"))).glob("assets/demo/*/")}
     if robot not in recordings:
         raise InputError(f"There is no demo recording of {robot!r}. Choose --robot from {', '.join(recordings)}.")
-    sentence = DEMO_SENTENCES.get(recipe or "")
+    from datafarm.authoring.matching import BUILT_IN  # here, so that --help stays quick
+
+    sentence = BUILT_IN[recipe][1] if recipe in BUILT_IN else None
     _perform(datafarm.run, sentence, as_json, calibration=recordings[robot], out=out, episodes=episodes, recipe=recipe)
 
 

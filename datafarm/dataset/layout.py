@@ -23,7 +23,7 @@ class Layout(Record):
 
     @classmethod
     def of(cls, rig: Rig) -> Self:
-        per_radian = np.append(np.ones(len(rig.motion.start) - 1), rig.gripper_per_radian)
+        per_radian = rig.by_joint(1, rig.gripper_per_radian)
         maps = {STATE: rig.state_map, ACTION: rig.action_map}
         return cls(
             robot_type=rig.robot_type,

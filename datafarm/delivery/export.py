@@ -25,7 +25,7 @@ from datafarm.recording.source import INFO_FILE
 from datafarm.records import Record
 from datafarm.rendering.encoding import encode
 from datafarm.rig import Rig
-from datafarm.robots.robot import load_robot
+from datafarm.robots.robot import robot_of
 from datafarm.workspace.folder import Folder
 from datafarm.workspace.generations import ORIGIN_FILE, require_delivered
 from datafarm.workspace.store import Store
@@ -141,7 +141,7 @@ def _real_episode(recording: Recording, number: int, rig: Rig, folder: Path) -> 
     sizes = {key: next(clip.frames()).shape[1::-1] for key, clip in clips.items()}
     names = {key: recording.features[key].get("names") for key in (STATE, ACTION)}
     _check_alike(_form(rig), {"fps": recording.fps, "cameras": sizes, "value names": names}, what)
-    if not within_limits(load_robot(rig.robot), rig.state_map.to_joints(recording.state)):
+    if not within_limits(robot_of(rig), rig.state_map.to_joints(recording.state)):
         raise InputError(f"{what} has joint values that the robot cannot reach in the workspace's units, {rig.units}.")
     pictures = zip(*(clip.frames() for clip in clips.values()), strict=False)
     encode((dict(zip(clips, each, strict=True)) for each in pictures), rig.fps, folder)

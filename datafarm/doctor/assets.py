@@ -25,9 +25,9 @@ def check_assets(chart: Chart, rig: Rig, arm: Arm) -> None:
 
 
 def _check_openings(chart: Chart, rig: Rig, arm: Arm) -> None:
-    if (thing := rig.thing("object")) is None:
+    if (thing := rig.thing("object")) is None or not thing.rigid:
         return
-    widest_m, goal = Gripper(arm.robot, tuple(joint_limits(rig)[-1])).widest_m, rig.thing("goal")
+    widest_m, goal = Gripper(arm.robot.single, tuple(joint_limits(rig)[-1])).widest_m, rig.thing("goal")
     rooms = {f"the {thing.name} between the open fingers": widest_m - min(thing.shape.size_m[:2])}
     if goal and goal.shape.hollow:
         across_m = np.hypot(*thing.shape.size_m[:2]) if thing.shape.square else thing.shape.size_m[0]
@@ -46,9 +46,10 @@ def _check_openings(chart: Chart, rig: Rig, arm: Arm) -> None:
 
 
 def _check_limits(chart: Chart, arm: Arm) -> None:
-    joints, (low, high) = arm.nominal.to_joints(arm.state)[:, :-1], arm.robot.limits[:-1].T
+    turning = ~arm.robot.grips
+    joints, (low, high) = arm.nominal.to_joints(arm.state)[:, turning], arm.robot.limits[turning].T
     margins = np.degrees(np.minimum(joints.min(axis=0) - low, high - joints.max(axis=0)))
-    names = arm.robot.description.arm_joints
+    names = arm.robot.turning_names
     rows = [(name, margin, margin >= -MOST_EXCESS_DEG) for name, margin in zip(names, margins, strict=True)]
     name, margin, ok = rows[margins.argmin()]
     chart.note(
@@ -68,7 +69,9 @@ def _check_masses(chart: Chart, rig: Rig, arm: Arm) -> None:
     for link in np.flatnonzero(model.body_jntnum):
         mass_kg = model.body_mass[model.body_weldid == link].sum()
         radius_m = np.sqrt(model.body_inertia[link].max() / max(model.body_mass[link], 1e-9))
-        rows.append((arm.robot.links[link], mass_kg, mass_kg >= LEAST_LINK_KG and radius_m <= MOST_GYRATION * reach_m))
+        rows.append(
+            (arm.robot.single.links[link], mass_kg, mass_kg >= LEAST_LINK_KG and radius_m <= MOST_GYRATION * reach_m)
+        )
         if not rows[-1][2]:
             faults.append(f"the link {rows[-1][0]} has {mass_kg:.2g} kg at a radius of {radius_m:.2g} m")
     for thing in (thing for thing in rig.things if thing.role != "other"):

@@ -22,14 +22,14 @@ BRISK_M_S, REPEAT_LEVELS = 0.03, 0.15
 
 
 def check_control(chart: Chart, rig: Rig, arm: Arm, recording: Recording) -> None:
-    names = arm.robot.description.arm_joints
-    state = np.degrees(arm.nominal.to_joints(recording.state))
+    names, turning = arm.robot.turning_names, ~arm.robot.grips
+    state = np.degrees(arm.nominal.to_joints(recording.state))[:, turning]
     order = columns(arm.robot.description, ACTION, recording.features[ACTION])
-    action = np.degrees(arm.nominal.but(columns=order).to_joints(recording.action))
+    action = np.degrees(arm.nominal.but(columns=order).to_joints(recording.action))[:, turning]
     lag_s, lead = best_lag(arm, recording)
     driven, usual = np.array([column is not None for column in order]), np.median(lead, axis=0)
-    offsets, misses = np.degrees(usual * driven)[:-1], np.degrees(lead - usual)[:, :-1]
-    farmed = np.degrees(np.subtract(rig.state_map.offset, rig.action_map.offset) * driven)[:-1]
+    offsets, misses = np.degrees(usual * driven)[turning], np.degrees(lead - usual)[:, turning]
+    farmed = np.degrees(np.subtract(rig.state_map.offset, rig.action_map.offset) * driven)[turning]
 
     apart = [
         f"{name} by {offset:+.1f}" for name, offset in zip(names, offsets, strict=True) if abs(offset) > MOST_OFFSET_DEG

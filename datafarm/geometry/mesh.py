@@ -8,7 +8,8 @@ import numpy as np
 import trimesh
 from numpy.typing import ArrayLike
 
-from datafarm.geometry.shapes import DISH_WALL_M, Shape
+from datafarm.geometry.cloth import slab
+from datafarm.geometry.shapes import FRUIT_FOOT, Shape
 from datafarm.records import Array
 
 
@@ -68,6 +69,8 @@ def join(meshes: Sequence[Mesh]) -> Mesh:
 def shape_mesh(shape: Shape, body: int, colour: ArrayLike = (128, 128, 128), edge_m: float = 0.015) -> Mesh:
     """Edges are kept short, because the rasterizer distorts and clips by the vertex."""
     radius, half = shape.size_m[0] / 2, shape.size_m[2] / 2
+    if shape.kind == "cloth":
+        return one_part(*slab(shape), body, colour)
     if shape.kind == "box":
         solid = trimesh.creation.box(shape.size_m)
     elif shape.kind == "bin":
@@ -78,13 +81,22 @@ def shape_mesh(shape: Shape, body: int, colour: ArrayLike = (128, 128, 128), edg
         solid = trimesh.creation.icosphere(3, 0.5).apply_scale(shape.size_m)
     elif shape.kind == "rod":
         solid = trimesh.creation.cylinder(half, segment=[(-radius, 0, 0), (radius, 0, 0)], sections=24)
+    elif shape.kind == "fruit":
+        solid = trimesh.creation.revolve(_fruit_profile() * (radius, half), sections=32)
     else:
         floor = radius * shape.floor_share
-        inside = min(DISH_WALL_M - half, half)
+        inside = min(shape.floor_m - half, half)
         profile = [(0, -half), (radius, -half), (radius, half), (0, half)]
-        if shape.kind == "dish":
-            hollow = [(radius - DISH_WALL_M, half), (max(floor - DISH_WALL_M, 1e-4), inside), (0, inside)]
+        if shape.hollow:
+            hollow = [(radius - shape.wall_m, half), (shape.inner_floor_m, inside), (0, inside)]
             profile = [(0, -half), (floor, -half), (radius, half), *hollow]
         solid = trimesh.creation.revolve(profile, sections=48)
     vertices, faces = trimesh.remesh.subdivide_to_size(solid.vertices, solid.faces, edge_m, max_iter=20)[:2]
     return one_part(vertices, faces, body, colour)
+
+
+def _fruit_profile() -> Array:
+    """(radius, height) from the lower dimple to the upper, within a ball of radius 1."""
+    turns = np.linspace(0, np.pi, 25)
+    heights = -np.cos(turns) * (1 - 0.3 * np.exp(-((np.sin(turns) / (0.7 * FRUIT_FOOT)) ** 2)))
+    return np.column_stack([np.sin(turns).round(9), heights / heights.max()])

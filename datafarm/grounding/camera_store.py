@@ -16,7 +16,7 @@ from datafarm.grounding.tracks import Tracks
 from datafarm.grounding.view import View
 from datafarm.recording.episode import Recording
 from datafarm.records import Record
-from datafarm.rig import CAMERAS_FILE
+from datafarm.rig import CAMERAS_FILE, Base
 from datafarm.robots.robot import load_robot
 from datafarm.robots.units import JointMap
 
@@ -30,6 +30,8 @@ class _Header(Record):
     tracked: list[str]
     lenses: dict[str, Lens] = Field(default_factory=dict)
     known: dict[str, list[float]] | None = None
+    right_base: Base | None = None
+    base_given: bool = False
 
 
 def save_cameras(cameras: Cameras, folder: Path) -> None:
@@ -39,6 +41,8 @@ def save_cameras(cameras: Cameras, folder: Path) -> None:
         nominal=cameras.arm.nominal,
         mounts={view.key: view.mount for view in cameras.views},
         values={block: values.tolist() for block, values in cameras.values.items()},
+        right_base=cameras.arm.right_base(cameras.arm.uncorrected),
+        base_given=cameras.arm.base_given,
         tracked=list(cameras.tracks),
         lenses={view.key: view.lens for view in cameras.views if view.lens},
         known={block: mean.tolist() for block, mean in cameras.known[1].items()} if cameras.known else None,
@@ -56,7 +60,8 @@ def load_cameras(recording: Recording, folder: Path) -> Cameras:
         arrays = (stored[f"arr_{index}"] for index in count())
         tracks = {key: Tracks(*(next(arrays) for _ in fields(Tracks))) for key in header.tracked}
         matrix = stored.get("known")
-    arm = Arm(load_robot(header.robot), header.units, header.nominal, recording.state, recording.fps)
+    robot = load_robot(header.robot, header.right_base)
+    arm = Arm(robot, header.units, header.nominal, recording.state, recording.fps, header.base_given)
     views = tuple(
         View(key, load_footage(recording.clips[key]), mount, header.lenses.get(key))
         for key, mount in header.mounts.items()

@@ -141,10 +141,17 @@ def _best_reading(arms: list[Arm], fit: FixedFit, values: Values, pool: Executor
     return best, max(scores) - max(rivals, default=0) > CLEAR_LEAD
 
 
-def add_wrist(cameras: Cameras, view: View, free: Array, height_m: float) -> Cameras:
-    fit = WristFit(cameras.arm, view, free, height_m)
+def add_wrist(cameras: Cameras, view: View, number: int, free: Array, height_m: float) -> Cameras:
+    """On the arm of this number. One of two is fitted in its own frame."""
+    arm, values, robot = cameras.arm, cameras.values, cameras.arm.robot
+    if len(robot.arms) == 2:
+        height_m -= arm.bases(values)[number, 2, 3]
+        arm = arm.alone(number, values)
+        values = arm.uncorrected
+    fit = WristFit(arm, view, free, height_m)
     # Pictures of one size have been through the same resizing, and a fixed camera shows that more clearly.
     twins = [each for each in cameras.views if each.footage.full_size == view.footage.full_size and not view.lens]
     aspects = [view.nearest_aspect(cameras.values[twins[0].block][ASPECT])] if twins else view.aspects
-    values = cameras.values | {view.block: fit.best(cameras.values, aspects)[view.block]}
-    return Cameras(cameras.arm, (*cameras.views, view), values, cameras.tracks | {view.key: fit.tracks})
+    values = cameras.values | {view.block: fit.best(values, aspects)[view.block]}
+    mounted = replace(view, mount=robot.links[robot.wrist(number)])
+    return Cameras(cameras.arm, (*cameras.views, mounted), values, cameras.tracks | {view.key: fit.tracks})

@@ -19,7 +19,7 @@ def search_fixed(arm: Arm, view: View, flow: Flow, focal: float | None = None) -
     """A few camera blocks, best first. `focal` holds the lens at so many picture widths."""
     reach = arm.robot.description.reach_m
     rows = view.footage.rows[flow.pairs[:, 0]]
-    target = arm.robot.tool_poses(arm.link_poses(arm.uncorrected, rows))[:, :3, 3].mean(axis=0)
+    target = arm.robot.all_tool_poses(arm.link_poses(arm.uncorrected, rows))[..., :3, 3].mean(axis=(0, 1))
 
     def placed(orbit: Array) -> tuple[Array, Array, float]:
         return orbiting(target, UP, orbit if focal is None else np.append(orbit[:-1], np.log(focal)), reach)

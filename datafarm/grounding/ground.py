@@ -13,11 +13,13 @@ from datafarm.errors import GateRefusal, InputError
 from datafarm.grounding.arm import Arm
 from datafarm.grounding.camera_store import load_cameras, save_cameras
 from datafarm.grounding.cameras import Cameras, add_wrist, fit_fixed, watch
+from datafarm.grounding.cloth import cloth_noun
 from datafarm.grounding.hints import Hints
-from datafarm.grounding.holds import Hold, find_holds, holding
+from datafarm.grounding.holds import Hold, find_carries, find_holds, holding
 from datafarm.grounding.motion import fit_lag
 from datafarm.grounding.moves import save_stills
 from datafarm.grounding.overlay import Overlay, write_guesses
+from datafarm.grounding.pair import carrier, fit_pair, paired
 from datafarm.grounding.precision import Precision
 from datafarm.grounding.quality import measure_cameras
 from datafarm.grounding.result import rig_of
@@ -26,12 +28,12 @@ from datafarm.grounding.scene import GRIP_HEIGHT_M, Scene, ground_scene
 from datafarm.grounding.segmenter import load_segmenter
 from datafarm.grounding.solids import SURFACE
 from datafarm.grounding.things import work_area
-from datafarm.grounding.values import readings
+from datafarm.grounding.values import readings_by_arm
 from datafarm.recording.cameras import camera_key
 from datafarm.recording.episode import Recording
 from datafarm.rig import CAMERAS_FILE, Rig
 from datafarm.robots.catalogue import choose_robot
-from datafarm.robots.robot import load_robot
+from datafarm.robots.robot import Robot, load_robot
 
 type Progress = Callable[[str], None]
 
@@ -52,7 +54,7 @@ def ground(
     with ThreadPoolExecutor(2) as pool:
         pool.submit(load_segmenter)
         cameras = known_cameras(recording, hints, folder, gate, progress)
-        holds = _holds(cameras.arm, recording.task)
+        holds = _holds(cameras.arm, recording.task, hints)
         if hints.surface_height_m is not None:
             cameras = replace(cameras, values=cameras.values | {SURFACE: np.array([hints.surface_height_m])})
         if more:
@@ -89,39 +91,47 @@ def known_cameras(recording: Recording, hints: Hints, folder: Path, gate: Gate, 
         fit_lag(cameras.arm, recording)
     else:
         robot = load_robot(choose_robot(hints.robot, recording.robot_type))
-        arms = readings(robot, recording, hints.units, hints.motor_calibration)
-        fit_lag(arms[0], recording)
+        arms = readings_by_arm(robot, recording, hints.units, hints.motor_calibration)
         with ThreadPoolExecutor(2) as pool:
-            cameras = ground_cameras(recording, arms, _holds(arms[0], recording.task), hints, gate, progress, pool)
+            cameras = ground_cameras(recording, robot, arms, hints, gate, progress, pool)
     save_cameras(cameras, folder)
     return load_cameras(recording, folder)
 
 
-def _holds(arm: Arm, task: str) -> list[Hold]:
-    """Fingers that press a lid shut may be half closed, and hold nothing."""
+def _holds(arm: Arm, task: str, hints: Hints) -> list[Hold]:
+    """Fingers that press a lid shut may be half closed, and hold nothing. Those that meet may hold a cloth."""
     links = arm.link_poses(arm.uncorrected, np.arange(len(arm.state)))
+    if cloth_noun(task, hints):
+        return find_carries(arm.robot, links)
     return [] if read_closing(task[:MAX_CHARACTERS]) else find_holds(arm.robot, links)
 
 
 def ground_cameras(
     recording: Recording,
-    arms: list[Arm],
-    holds: list[Hold],
+    robot: Robot,
+    arms: list[list[Arm]],
     hints: Hints,
     gate: Gate,
     progress: Progress,
     pool: Executor,
 ) -> Cameras:
+    """`arms` holds each one's readings."""
+    guessed = arms[0][0] if len(arms) == 1 else paired(robot, recording, [each[0] for each in arms], hints)
+    fit_lag(guessed, recording)
+    holds = _holds(guessed, recording.task, hints)
     progress("finding the fixed cameras")
     lenses = {camera_key(name, recording.clips, "intrinsics"): lens for name, lens in hints.intrinsics.items()}
-    watched = list(pool.map(lambda key: watch(arms[0], key, recording.clips[key], lenses.get(key)), recording.clips))
+    watched = list(pool.map(lambda key: watch(guessed, key, recording.clips[key], lenses.get(key)), recording.clips))
     flows = {view.key: flow for view, flow in watched}
     fixed = [view for view, _ in watched if view.fixed]
-    cameras, units_clear = fit_fixed(arms, fixed, flows, pool)
+    if len(arms) == 1:
+        cameras, units_clear = fit_fixed(arms[0], fixed, flows, pool)
+    else:
+        cameras, units_clear = fit_pair(guessed, recording, arms, fixed, hints, pool)
     gate("grounding", measure_cameras(cameras, fixed, flows)).require()
     if not units_clear:
         raise InputError(
-            f"The pictures fit the joint values as {' and as '.join(sorted({arm.units for arm in arms}))} about "
+            f"The pictures fit the joint values as {' and as '.join(sorted({arm.units for arm in arms[0]}))} about "
             "equally well. Say which they are with --units."
         )
     height_m = work_area(cameras, holds).pick[2] - GRIP_HEIGHT_M
@@ -129,7 +139,8 @@ def ground_cameras(
     cameras = replace(cameras, values=cameras.values | {SURFACE: np.array([height_m])})
     for view in (view for view, _ in watched if not view.fixed):
         progress(f"finding {view.key} on the wrist")
-        free = np.flatnonzero(~holding(holds, view.footage.rows, 0.3 * recording.fps))
-        cameras = add_wrist(cameras, view, free, height_m).refined(height_m, [], [], [], [3])
-        gate("grounding_wrist", measure_cameras(cameras, [view], flows)).require()
+        number = carrier(cameras, view)
+        free = np.flatnonzero(~holding([h for h in holds if h.arm == number], view.footage.rows, 0.3 * recording.fps))
+        cameras = add_wrist(cameras, view, number, free, height_m).refined(height_m, [], [], [], [3])
+        gate("grounding_wrist", measure_cameras(cameras, [cameras.views[-1]], flows)).require()
     return cameras

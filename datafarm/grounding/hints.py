@@ -77,6 +77,8 @@ class Hints(Record):
     units: str | None = None
     motor_calibration: str | None = Field(None, min_length=1)
     """LeRobot's calibration file of the arm."""
+    arm_spacing_m: float | None = Field(None, ge=0.1, le=3)
+    """Between the first joints of two arms that stand side by side and face the same way."""
     cameras: tuple[str, ...] | None = Field(None, min_length=1)
     """Those to farm. By default, all that show anything."""
     intrinsics: dict[str, Lens] = Field(default_factory=dict)

@@ -29,8 +29,8 @@ def follow_things(
     """
     arm, rows = cameras.arm, np.arange(len(cameras.arm.state))
     links = arm.link_poses(cameras.values, rows)
-    tools, mesh = arm.robot.tool_poses(links), gripper_mesh(arm.robot)
-    sample = evenly(np.arange(len(mesh.vertices)), 200)
+    tools, mesh = arm.robot.all_tool_poses(links), gripper_mesh(arm.robot)
+    sample = evenly(np.arange(len(mesh.vertices)), 200 * len(arm.robot.arms))
     hand = np.stack([transform(each[mesh.body[sample]], mesh.vertices[sample]) for each in links])
     poses = np.tile([thing.base_from_thing for thing in things], (len(rows), 1, 1, 1))
     exact = np.ones((len(rows), len(things)), bool)
@@ -42,13 +42,15 @@ def follow_things(
     def first_touch(index: int, points: Array, reach_m: float) -> int:
         return int(touches(index, poses[0, index], points, reach_m).min(initial=len(rows)))
 
-    carried = next((index for index, thing in enumerate(things) if thing.role == "object" and holds), None)
+    carried = next(
+        (index for index, thing in enumerate(things) if thing.role == "object" and thing.rigid and holds), None
+    )
     if carried is not None:
         exact[min(first_touch(carried, hand, TOUCH_M), holds[0].first) :, carried] = False
         for hold in holds:
             held, during = poses[hold.first, carried].copy(), slice(hold.first, hold.last + 1)
-            held[:2, 3] = tools[hold.first, :2, 3]
-            poses[during, carried] = tools[during] @ inverse(tools[hold.first]) @ held
+            held[:2, 3] = tools[hold.first, hold.arm, :2, 3]
+            poses[during, carried] = tools[during, hold.arm] @ inverse(tools[hold.first, hold.arm]) @ held
             poses[hold.last + 1 :, carried] = poses[hold.last, carried]
 
     last_values = {hint.name: hint.mount.last_value for hint in hints.things if hint.mount}
@@ -63,7 +65,7 @@ def follow_things(
                 values = np.interp(rows, (start, end), (thing.mount.value, last))
                 exact[start:end, index] = False
             poses[:, index] = poses[:, parent] @ [thing.mount.parent_from_part(value) for value in values]
-        elif index in moved and index != carried:
+        elif (index in moved or not thing.rigid) and index != carried:
             touched = first_touch(index, hand, TOUCH_M)
             if carried is not None:
                 reach_m = TOUCH_M + float(np.linalg.norm(things[carried].shape.size_m)) / 2

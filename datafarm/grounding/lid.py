@@ -68,9 +68,9 @@ class Lid:
     def outlines(self, cameras: Cameras) -> list[Evidence]:
         """They count until the hand comes near the lid."""
         arm, values, rows = cameras.arm, cameras.values, np.arange(len(cameras.arm.state))
-        tools = arm.robot.tool_poses(arm.link_poses(values, rows))[:, :3, 3]
+        tools = arm.robot.all_tool_poses(arm.link_poses(values, rows))[..., :3, 3]
         local = np.abs(transform(inverse(OPEN.pose(values)), tools)) - OPEN.size(values) / 2
-        near = np.linalg.norm(np.maximum(local, 0), axis=1) < NEAR * arm.robot.description.reach_m
+        near = np.linalg.norm(np.maximum(local, 0), axis=-1).min(axis=1) < NEAR * arm.robot.description.reach_m
         usable = np.tile((rows == 0) | ~np.maximum.accumulate(near | (rows >= self.row)), (2, 1)).T
         return [ThingOutline(arm, view, [CASE, OPEN], usable) for view in cameras.views]
 
@@ -114,7 +114,7 @@ def find_lid(cameras: Cameras, shots: list[Shot], row: int, name: str, surface_f
         if len(changed := _changed(first, last, pressed)):
             for shot, leaf, more in ((first, OPEN, changed), (last, SHUT, changed[:0])):
                 prompts = np.vstack([shot.project(around[shot.clearance_m(around) > 0.005]), more])
-                sightings += [(blob, leaf) for blob in _whole(shot, prompts, pressed)]
+                sightings += [(blob, leaf) for blob in large_blobs(shot, prompts, pressed)]
     if OPEN not in [leaf for _, leaf in sightings]:
         raise InputError(NOT_FOUND)
     lid, free, fits = Lid(name, sightings, pressed, row), [LID, *[SURFACE] * surface_free], []
@@ -170,7 +170,7 @@ def _changed(first: Shot, last: Shot, pressed: Array) -> Array:
     return evenly(np.argwhere(depth >= 0.7 * depth.max())[:, ::-1], 2)
 
 
-def _whole(shot: Shot, prompts: Array, pressed: Array) -> list[Blob]:
+def large_blobs(shot: Shot, prompts: Array, pressed: Array) -> list[Blob]:
     """The largest reading of a thing's size, if there is one."""
     blobs = []
     for mask, confidence in shot.segmenter.masks(prompts) if len(prompts) else ():

@@ -10,11 +10,13 @@ from datafarm.grounding.solids import Solid
 from datafarm.grounding.solver import Values
 from datafarm.records import FITTED, MEASURED, Label, assumed
 from datafarm.rig import Guess, Rig, Role, Thing
+from datafarm.robots.description import SIDES
 
 DENSITY_KG_M3 = (300.0, 800.0)
 """From hollow plastic to hardwood."""
 DISH_KG_M2 = (3.0, 9.0)
 """Per area covered: from thin plastic to china."""
+CLOTH_KG_M2 = (0.3, 0.7)
 FRICTION = (0.5, 1.0)
 
 
@@ -52,6 +54,7 @@ def _thing(solid: Solid, role: Role, values: Values, hint: ThingHint | PropHint)
             key: tuple(tuple(blob.colour.round()) for blob in solid.blobs if blob.shot.view.key == key)
             for key in sorted({blob.shot.view.key for blob in solid.blobs})
         },
+        patterned=shape.kind == "cloth",
         mass_kg=hint.mass_kg or np.mean(mass),
         friction=np.mean(FRICTION),
         labels=labels,
@@ -60,11 +63,13 @@ def _thing(solid: Solid, role: Role, values: Values, hint: ThingHint | PropHint)
 
 def mass_range(shape: Shape) -> tuple[float, float]:
     x, y, z = shape.size_m
-    if shape.kind == "dish":
+    if shape.kind == "cloth":
+        return CLOTH_KG_M2[0] * x * y, CLOTH_KG_M2[1] * x * y
+    if shape.kind in ("dish", "cup"):
         return DISH_KG_M2[0] * np.pi / 4 * x * y, DISH_KG_M2[1] * np.pi / 4 * x * y
     if shape.kind == "bin":
         return DISH_KG_M2[0] * x * y, DISH_KG_M2[1] * x * y
-    volume = x * y * z * {"box": 1, "rod": np.pi / 4, "cylinder": np.pi / 4, "sphere": np.pi / 6}[shape.kind]
+    volume = x * y * z * {"box": 1, "rod": np.pi / 4, "cylinder": np.pi / 4}.get(shape.kind, np.pi / 6)
     return DENSITY_KG_M3[0] * volume, DENSITY_KG_M3[1] * volume
 
 
@@ -77,10 +82,11 @@ def _noun(shape: Shape) -> str:
 
 def list_guesses(rig: Rig) -> tuple[Guess, ...]:
     guesses = [Guess(key="units", finding=f"The {rig.robot_name}'s joint values are in {rig.units}.")]
+    guesses += arm_guesses(rig)
     carried, goal = rig.thing("object"), rig.thing("goal")
     for thing in (thing for thing in rig.things if thing.role != "other"):
         size = " x ".join(f"{1000 * side:.0f}" for side in thing.shape.size_m)
-        if thing.role == "prop" or thing.rough:
+        if thing.role == "prop" or (thing.rough and thing.rigid):
             guesses.append(Guess(key="things", finding=f"The {thing.name} is a {thing.shape.kind} of {size} mm."))
             continue
         guesses += [
@@ -88,7 +94,7 @@ def list_guesses(rig: Rig) -> tuple[Guess, ...]:
             Guess(key=f"{thing.role}.shape", finding=f"The {thing.name} is a {thing.shape.kind}."),
             Guess(key=f"{thing.role}.size_m", finding=f"The {thing.name} measures {size} mm."),
         ]
-    if carried and not goal:
+    if carried and carried.rigid and not goal:
         guesses.append(Guess(key="goal.at", finding="There is no goal: the object was set down on the surface."))
     width, depth = 100 * np.ptp(rig.surface.outline or [(0, 0)], axis=0)
     others = ", ".join(thing.name for thing in rig.things if thing.role == "other")
@@ -100,3 +106,38 @@ def list_guesses(rig: Rig) -> tuple[Guess, ...]:
             finding=f"Layouts use {width:.0f} x {depth:.0f} cm of it{others and f', clear of: {others}'}.",
         ),
     )
+
+
+def arm_guesses(rig: Rig) -> list[Guess]:
+    """Farmed data keeps the recording's names, so a swap does no harm for as long as the robot keeps it too."""
+    if (base := rig.right_base) is None:
+        return []
+    (ahead, left, _), keep = (
+        base.position,
+        "The dataset keeps that. If the cables are to be swapped, record again first.",
+    )
+    aside, along = "left" if left > 0 else "right", "ahead" if ahead > 0 else "back"
+    place = f"{1000 * abs(left):.0f} mm to its {aside} and {1000 * abs(ahead):.0f} mm {along}"
+    found = [
+        Guess(
+            key="arm_spacing_m",
+            finding=f"From the left arm, the right one stands {place}, turned by {np.degrees(base.yaw):.0f} degrees.",
+        )
+    ]
+    if left > 0 and np.cos(base.yaw) > 0:
+        found.append(
+            Guess(
+                key="arm_spacing_m",
+                finding=f"The arms seem swapped: seen from behind, the one named left is on the right. {keep}",
+            )
+        )
+    for key, camera in rig.cameras.items():
+        named, rides = [side for side in SIDES if side in key.casefold()], camera.mount.split("_")[0]
+        if not camera.fixed and len(named) == 1 and named != [rides]:
+            found.append(
+                Guess(
+                    key="cameras",
+                    finding=f"The wrist cameras seem swapped: {key} rides on the arm named {rides}. {keep}",
+                )
+            )
+    return found

@@ -53,12 +53,14 @@ class Precision:
         """For each fixed camera, the median error to expect of the fingertip, in poses around the recorded ones."""
         arm, values, rng = self.cameras.arm, self.cameras.values, np.random.default_rng(0)
         joints = arm.joints(values, rng.choice(arm.spread(np.arange(len(arm.state)), POSES), POSES))
-        joints[:, :-1] += rng.normal(0, POSE_SPREAD_RAD, joints[:, :-1].shape)
+        turning, numbers = ~arm.robot.grips, range(len(arm.robot.arms))
+        joints[:, turning] += rng.normal(0, POSE_SPREAD_RAD, joints[:, turning].shape)
         state = arm.joint_map(values).to_values(np.clip(joints, *arm.robot.limits.T))
-        tips = [
-            arm.robot.fingertips(arm.robot.link_poses(arm.joint_map(each).to_joints(state)))[:, 0]
+        links = (
+            arm.robot.link_poses(arm.joint_map(each).to_joints(state), arm.bases(each))
             for each in (values, *self._draws)
-        ]
+        )
+        tips = [np.vstack([arm.robot.fingertips(poses, number)[:, 0] for number in numbers]) for poses in links]
         rows = []
         for view in (view for view in self.cameras.views if view.fixed):
             eyes = [inverse(view.camera(each).mount_from_camera) for each in (values, *self._draws)]
@@ -87,9 +89,9 @@ class Precision:
         view = next(view for view in self.cameras.views if view.key == key)
         takes = [each.arm for each in (self.cameras, *self.cameras.others)]
         joints = np.vstack([take.joints(values, np.arange(len(take.state))) for take in takes])
-        tools = arm.robot.tool_poses(arm.robot.link_poses(joints))[:, :3, 3]
+        tools = arm.robot.all_tool_poses(arm.robot.link_poses(joints))[..., :3, 3].reshape(-1, 3)
         depths = transform(inverse(view.camera(values).mount_from_camera), tools)[:, 2]
-        names, turns = arm.robot.description.arm_joints, np.ptp(joints, axis=0)[: len(values[GAINS])]
+        names, turns = arm.robot.turning_names, np.ptp(joints, axis=0)[~arm.robot.grips]
         still = ", ".join(name for name, turn in zip(names, turns, strict=True) if turn < LITTLE_TURN_RAD)
         wanted = [f"{'each of ' * (',' in still)}{still} turns by {ASKED_TURN_DEG} degrees"] * bool(still)
         if np.ptp(depths) < LITTLE_DEPTH * np.median(depths):

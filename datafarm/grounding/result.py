@@ -2,16 +2,17 @@
 
 import numpy as np
 
+from datafarm.grounding.arm import ARM
 from datafarm.grounding.hints import Hints
 from datafarm.grounding.holds import Hold
 from datafarm.grounding.motion import measure_motion
-from datafarm.grounding.naming import FRICTION, list_guesses
+from datafarm.grounding.naming import FRICTION, arm_guesses, list_guesses
 from datafarm.grounding.precision import Precision
 from datafarm.grounding.scene import Scene
 from datafarm.grounding.solids import SURFACE, YAW, Solid
 from datafarm.recording.episode import Recording
 from datafarm.records import FITTED, MEASURED, Label, assumed
-from datafarm.rig import Guess, Rig, Surface, Thing
+from datafarm.rig import Base, Guess, Rig, Surface, Thing
 
 UNSEEN_SURFACE_M = 0.1
 """With no thing to stand on it, the surface lies at most this far below where the hand was lowest."""
@@ -30,6 +31,7 @@ def rig_of(recording: Recording, scene: Scene, precision: Precision, holds: list
     rig = Rig(
         robot=arm.robot.reference,
         robot_type=recording.robot_type,
+        right_base=_right_base(scene, precision),
         gripper_per_radian=arm.robot.per_radian[-1],
         units=arm.units,
         fps=recording.fps,
@@ -61,8 +63,20 @@ def rig_of(recording: Recording, scene: Scene, precision: Precision, holds: list
     )
     units, *rest = list_guesses(rig)
     if scene.refusal:
-        rest = [Guess(key="things", finding=f"Only the cameras are known, and no task can be farmed. {scene.refusal}")]
+        rest = [
+            *arm_guesses(rig),
+            Guess(key="things", finding=f"Only the cameras are known, and no task can be farmed. {scene.refusal}"),
+        ]
     return rig.but(guesses=(units, Guess(key="more_episodes", finding=precision.finding()), *rest))
+
+
+def _right_base(scene: Scene, precision: Precision) -> Base | None:
+    arm = scene.cameras.arm
+    if (base := arm.right_base(scene.cameras.values)) is None:
+        return None
+    position = precision.label(lambda values: arm.bases(values)[1, :3, 3])
+    yaw = precision.label(lambda values: values[ARM][-1])
+    return base.but(labels={"position": MEASURED if arm.base_given else position, "yaw": yaw})
 
 
 def _height_label(scene: Scene, precision: Precision, hints: Hints) -> Label:

@@ -21,7 +21,7 @@ from datafarm.recording.columns import columns
 from datafarm.recording.episode import STATE, Recording
 from datafarm.records import Array
 from datafarm.rig import RIG_FILE, Rig
-from datafarm.robots.robot import load_robot
+from datafarm.robots.robot import robot_of
 
 SPREAD_FILE = "spread.npz"
 
@@ -29,7 +29,7 @@ SPREAD_FILE = "spread.npz"
 def cameras_of(rig: Rig, recording: Recording) -> Cameras:
     if missing := [key for key in rig.cameras if key not in recording.clips]:
         raise InputError(f"The recording lacks the rig's {missing[0]}. Its cameras are {', '.join(recording.clips)}.")
-    robot = load_robot(rig.robot)
+    robot = robot_of(rig)
     nominal = rig.state_map.but(columns=columns(robot.description, STATE, recording.features[STATE]), labels={})
     arm = Arm(robot, rig.units, nominal, recording.state, recording.fps)
     views = tuple(View(key, load_footage(recording.clips[key]), camera.mount) for key, camera in rig.cameras.items())

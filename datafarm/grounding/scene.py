@@ -13,6 +13,7 @@ from datafarm.authoring.vocabulary import CASES
 from datafarm.errors import InputError
 from datafarm.grounding.arm_outline import Evidence
 from datafarm.grounding.cameras import Cameras
+from datafarm.grounding.cloth import cloth_name, cloth_noun, find_cloth
 from datafarm.grounding.described import coloured, described_things
 from datafarm.grounding.grain import Grain
 from datafarm.grounding.hints import Hints
@@ -62,13 +63,22 @@ def ground_scene(
     progress("finding the objects")
     area = work_area(cameras, holds)
     shots = first_shots(cameras, holds, area)
-    lid = None
-    if not (holds or hints.things or hints.object.at):
+    lid, cloth = None, None
+    if (noun := cloth_noun(task, hints)) and not hints.things:
+        cloth = find_cloth(cameras, shots, holds, area, hints.object.at)
+        hints = hints.but(
+            object=hints.object.but(name=hints.object.name or cloth_name(cloth, noun), shape="cloth", at=None)
+        )
+        area = replace(
+            area, radius_m=area.radius_m + float(np.linalg.norm(cloth.solid.size(cloth.values(cloth.solid)))) / 4
+        )
+    elif not (holds or hints.things or hints.object.at):
         arm, closing = cameras.arm, read_closing(task[:MAX_CHARACTERS])
         if not closing and find_pinches(arm.robot, arm.link_poses(cameras.values, np.arange(len(arm.state)))):
             raise InputError(
-                "The fingers close on nothing, or on something as thin as cloth, which is not rebuilt. If the object "
-                "is rigid, point at it with object.at or describe it under `things` in a request.yaml."
+                "The fingers close on nothing, or on something as thin as cloth. For a cloth, put "
+                "`object: {shape: cloth}` in a request.yaml. If the object is rigid, point at it with object.at or "
+                "describe it under `things`."
             )
         name = next((word for word in closing or () if word in CASES), "case")
         lid, values = find_lid(cameras, shots, area.rows[0], name, hints.surface_height_m is None)
@@ -77,7 +87,14 @@ def ground_scene(
     pointers = {"object": hints.object.at, "goal": hints.goal.at}
     pointers |= {f"things.{index}": thing.at for index, thing in enumerate(hints.things)}
     pointed = {key: pointed_blob(cameras, shots, key, at) for key, at in pointers.items() if at}
-    findings = find_things(cameras, shots, area, list(pointed.values()), described_things(hints, _height_m(cameras)))
+    known = described_things(hints, _height_m(cameras))
+    if cloth:
+        known += name_things(
+            Roles(cloth.solid, None, {}, (), frozenset()), cameras.values | cloth.values(cloth.solid), hints
+        )
+    findings = find_things(cameras, shots, area, list(pointed.values()), known)
+    if cloth:
+        findings, pointed, holds = [cloth, *findings], pointed | {"object": cloth.blobs[0]}, []
     roles, values = assign_roles(findings, cameras.values, holds, area, hints, pointed, task)
 
     def outlined(things: list[Thing], height_m: float) -> tuple[Vector2, ...]:

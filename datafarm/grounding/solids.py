@@ -9,7 +9,7 @@ import numpy as np
 import trimesh
 
 from datafarm.geometry.poses import transform, upright
-from datafarm.geometry.shapes import Shape, ShapeKind
+from datafarm.geometry.shapes import CLOTH_M, Shape, ShapeKind
 from datafarm.grounding.arm import JOINTS, Arm
 from datafarm.grounding.blobs import Blob
 from datafarm.grounding.cameras import Cameras
@@ -24,7 +24,7 @@ YAW, LOG_SIZE, FLOOR = 2, slice(3, 6), 6
 ANGLES = np.linspace(0, 2 * np.pi, 24, endpoint=False)
 DIRECTIONS = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
 MASK_NOISE, SHAPE_NOISE_M = 0.5, 0.0007
-PLAINER = {"box": 1.0, "cylinder": 1.0, "sphere": 0.9, "dish": 1.1, "rod": 0.8}
+PLAINER = {"box": 1.0, "cylinder": 1.0, "sphere": 0.9, "dish": 1.1, "rod": 0.8, "cloth": 1.0}
 """A kind with fewer unknowns wins a near tie."""
 SLENDER = 3
 """A rod is at least this many times as long as it is thick."""
@@ -44,9 +44,13 @@ class Solid:
 
     def size(self, values: Values) -> Array:
         size = np.array(self.known_size or np.exp(np.clip(values[self.block][LOG_SIZE], -6, 0)))
+        if self.kind == "cloth":
+            return np.append(size[:2], CLOTH_M)
         if self.kind == "rod":
             return np.array([size[0] if self.known_size else max(size[0], SLENDER * size[2]), size[2], size[2]])
-        return size[{"box": [0, 1, 2], "bin": [0, 1, 2], "sphere": [0, 0, 0]}.get(self.kind, [0, 0, 2])]
+        return size[
+            {"box": [0, 1, 2], "bin": [0, 1, 2], "sphere": [0, 0, 0], "fruit": [0, 0, 0]}.get(self.kind, [0, 0, 2])
+        ]
 
     def shape(self, values: Values) -> Shape:
         return Shape(kind=self.kind, size_m=tuple(self.size(values)), floor_share=self._floor_share(values))
@@ -63,14 +67,14 @@ class Solid:
     def corners(self, values: Values) -> Array:
         """Points in the base frame whose convex hull is the solid's."""
         unit = _unit_corners(self.kind).copy()
-        if self.kind == "dish":
+        if self.kind in ("dish", "cup"):
             unit[unit[:, 2] < 0, :2] *= self._floor_share(values)
         return transform(self.pose(values), unit * self.size(values))
 
     def footprint_distance(self, values: Values, point: Array) -> float:
         """From a point to the solid as seen from above; zero inside."""
         local = transform(np.linalg.inv(self.pose(values)), point)[:2]
-        if self.kind in ("box", "rod"):
+        if self.kind in ("box", "rod", "cloth"):
             return float(np.linalg.norm(np.maximum(np.abs(local) - self.size(values)[:2] / 2, 0)))
         return float(max(np.linalg.norm(local) - self.size(values)[0] / 2, 0))
 
@@ -122,10 +126,10 @@ def fit_solid(arm: Arm, solid: Solid, values: Values, centre: Array, radius_m: f
     terms = solid.terms(arm)
     terms.append(Term([SURFACE], lambda now: (now[SURFACE] - values[SURFACE]) / 0.01, robust=False))
     height = np.clip(2 * (centre[2] - values[SURFACE][0]), 0.01, 2 * radius_m)
-    width = np.sqrt(max(4 * radius_m**2 - height**2, radius_m**2) / (2 if solid.kind == "box" else 1))
+    width = np.sqrt(max(4 * radius_m**2 - height**2, radius_m**2) / (2 if solid.kind in ("box", "cloth") else 1))
     fits = []
     size = [2 * radius_m, *[radius_m / SLENDER] * 2] if solid.kind == "rod" else [width, width, height]
-    for yaw in np.pi / 4 * np.arange({"box": 2, "rod": 4}.get(solid.kind, 1)):
+    for yaw in np.pi / 4 * np.arange({"box": 2, "rod": 4, "cloth": 4}.get(solid.kind, 1)):
         start = values | {solid.block: np.array([*centre[:2], yaw, *np.log(size), 0.65])}
         fit = solve(start, terms, [solid.block, SURFACE], steps=12)
         fits.append((sum(term.cost(fit) for term in terms) * PLAINER[solid.kind], fit[solid.block]))
@@ -134,9 +138,9 @@ def fit_solid(arm: Arm, solid: Solid, values: Values, centre: Array, radius_m: f
 
 @cache
 def _unit_corners(kind: ShapeKind) -> Array:
-    if kind in ("box", "bin"):
+    if kind in ("box", "bin", "cloth"):
         return np.asarray(trimesh.creation.box().vertices)
-    if kind == "sphere":
+    if kind in ("sphere", "fruit"):
         return np.asarray(trimesh.creation.icosphere(2, 0.5).vertices)
     upright_corners = np.asarray(trimesh.creation.cylinder(0.5, 1, sections=32).vertices)
     return upright_corners[:, ::-1] if kind == "rod" else upright_corners

@@ -19,6 +19,7 @@ from datafarm.records import Array
 from datafarm.rig import Thing
 
 KINDS: tuple[ShapeKind, ...] = ("box", "cylinder", "sphere", "dish", "rod")
+FITTED_AS: dict[ShapeKind, ShapeKind] = {"bin": "box", "cup": "dish", "fruit": "sphere"}
 WORK_RADIUS = 0.3
 """How far past the pick and the place the work area runs, as a share of the robot's reach."""
 BEYOND_M = 0.1
@@ -60,15 +61,23 @@ class Finding:
         return Solid(self.block, min(self.fits, key=lambda kind: self.fits[kind][0]), self.blobs)
 
     def values(self, solid: Solid) -> Values:
-        return {self.block: self.fits["box" if solid.kind == "bin" else solid.kind][1]}
+        return {self.block: self.fits[FITTED_AS.get(solid.kind, solid.kind)][1]}
 
 
 def work_area(cameras: Cameras, holds: list[Hold]) -> WorkArea:
     arm = cameras.arm
-    tool = arm.robot.tool_poses(arm.link_poses(cameras.values, np.arange(len(arm.state))))[:, :3, 3]
-    first, last = (holds[0].first, holds[-1].last) if holds else (int(tool[:, 2].argmin()),) * 2
-    apart_m = float(np.linalg.norm((tool[first] - tool[last])[:2]))
-    return WorkArea(tool[first], tool[last], WORK_RADIUS * arm.robot.description.reach_m + apart_m / 2, (first, last))
+    tools = arm.robot.all_tool_poses(arm.link_poses(cameras.values, np.arange(len(arm.state))))[..., :3, 3]
+    first = last = tuple(map(int, np.unravel_index(tools[..., 2].argmin(), tools.shape[:2])))
+    if holds:
+        first, last = (holds[0].first, holds[0].arm), (holds[-1].last, holds[-1].arm)
+    apart_m = float(np.linalg.norm((tools[first] - tools[last])[:2]))
+    # With two arms, it runs as far past the one that is further from the work.
+    bases, middle = arm.bases(cameras.values)[:, :2, 3], (tools[first] + tools[last])[:2] / 2
+    abreast = np.diff(bases, axis=0) / np.linalg.norm(np.diff(bases, axis=0), axis=1, keepdims=True)
+    half_m = np.abs((bases - middle) @ abreast.T).max(initial=apart_m / 2)
+    return WorkArea(
+        tools[first], tools[last], WORK_RADIUS * arm.robot.description.reach_m + half_m, (first[0], last[0])
+    )
 
 
 def first_shots(cameras: Cameras, holds: list[Hold], area: WorkArea) -> list[Shot]:

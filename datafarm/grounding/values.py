@@ -1,5 +1,6 @@
 """What the recording's numbers might mean: which joint each is, in which units, and from which zero."""
 
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from datafarm.errors import InputError
 from datafarm.grounding.arm import Arm
-from datafarm.recording.columns import columns
+from datafarm.recording.columns import arm_columns, part_of, sides
 from datafarm.recording.episode import STATE, Recording
 from datafarm.recording.info import names_of
 from datafarm.records import Array
@@ -23,8 +24,21 @@ LIMIT_SLACK = 0.15
 """A real joint may pass the model's limits by this share of its range."""
 
 
+def readings_by_arm(robot: Robot, recording: Recording, units: str | None, motors: str | None) -> list[list[Arm]]:
+    if len(robot.arms) == 1:
+        return [readings(robot, recording, units, motors)]
+    if motors:
+        raise InputError("motor_calibration is for one arm. With two, record in degrees, and leave it out.")
+    feature = recording.features[STATE]
+    halves = (
+        replace(recording, state=recording.state[:, own], features={STATE: part_of(feature, own)})
+        for own in sides(robot.description, STATE, feature)
+    )
+    return [readings(robot.single, half, units) for half in halves]
+
+
 def readings(robot: Robot, recording: Recording, units: str | None, motors: str | None = None) -> list[Arm]:
-    """Every reading of the state that keeps the joints near their limits. Only the pictures can choose."""
+    """Every reading of one arm's state that keeps the joints near their limits. Only the pictures can choose."""
     description = robot.description
     systems = calibrated_units(description, Path(motors)) if motors else description.units
     if units is not None and units not in systems:
@@ -37,7 +51,7 @@ def readings(robot: Robot, recording: Recording, units: str | None, motors: str 
         )
     systems = {name: system for name, system in systems.items() if name not in raw}
     order, names = (
-        columns(description, STATE, recording.features[STATE]),
+        arm_columns(description, STATE, recording.features[STATE]),
         names_of(recording.features[STATE].get("names")),
     )
     loose = [description.arm_joints.index(name) for name in description.quarter_turn_joints]

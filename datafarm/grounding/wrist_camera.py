@@ -3,6 +3,7 @@
 Either alone misleads: on a plain table, tracks fit a mount that is a metre off, and two fingers fit many lenses.
 """
 
+from collections.abc import Callable
 from itertools import product
 
 import numpy as np
@@ -66,7 +67,8 @@ class WristFit:
     def best(self, values: Values, aspects: list[float]) -> Values:
         arm, view, followed = self.arm, self.view, self.tracks
         fitted, scored = (ArmOutline(arm, EdgeFinder(view, frames)) for frames in outline_frames(arm, view, 8))
-        slide, found = SurfaceSlide(arm, values, view, followed, self.height_m, _rough_lag_s(arm, view, followed)), []
+        lag_s = min(LAGS_S, key=slide_misfit(arm, view, followed))
+        slide, found = SurfaceSlide(arm, values, view, followed, self.height_m, lag_s), []
         orbits = self._orbits(slide)
         rough, common = (track_term(arm, view, followed, self.height_m, noise) for noise in (1.5, 0.5))
         for fingers in (
@@ -117,8 +119,8 @@ class WristFit:
         return np.append(camera_block(camera[:3, :3], camera[:3, 3], np.log(focal))[:LAG], lag_s)
 
 
-def _rough_lag_s(arm: Arm, view: View, tracks: Tracks) -> float:
-    """Whatever the mount, the picture's slide is roughly linear in the hand's own motion, at the right delay."""
+def slide_misfit(arm: Arm, view: View, tracks: Tracks) -> Callable[[float], float]:
+    """By lag. Whatever the mount, the picture's slide is roughly linear in the hand's own motion, at the right one."""
     steps = np.diff(tracks.pixels, axis=1).reshape(-1, 2)
     starts = tracks.sighted[:, :-1].ravel()
     moments = np.unique(starts)
@@ -131,7 +133,7 @@ def _rough_lag_s(arm: Arm, view: View, tracks: Tracks) -> float:
         twists = np.column_stack([Rotation.from_matrix(moves[:, :3, :3]).as_rotvec(), moves[:, :3, 3]])
         return float(np.abs(twists @ np.linalg.lstsq(twists, slides)[0] - slides).mean())
 
-    return float(min(LAGS_S, key=misfit))
+    return misfit
 
 
 def _placed(orbit: Array) -> tuple[Array, Array, float]:

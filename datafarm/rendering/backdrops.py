@@ -11,7 +11,7 @@ from datafarm.geometry.poses import inverse
 from datafarm.records import Array, Record, Vector3
 from datafarm.rendering.directions import from_texels, to_texels
 from datafarm.rig import Rig
-from datafarm.robots.robot import load_robot
+from datafarm.robots.robot import robot_of
 
 STEP_PX = 8
 """Maps from a picture's pixels are smooth, so they are computed this far apart and stretched."""
@@ -46,7 +46,7 @@ class Dome(Record):
 
     @classmethod
     def over(cls, rig: Rig) -> Self:
-        reach_m, floor_m = load_robot(rig.robot).description.reach_m, rig.surface.height_m
+        reach_m, floor_m = robot_of(rig).description.reach_m, rig.surface.height_m
         x, y = np.mean([thing.position[:2] for thing in rig.things if thing.role != "other"], axis=0)
         return cls(eye=(x, y, floor_m + EYE_HEIGHT * reach_m), floor_m=floor_m, radius_m=DOME_RADIUS * reach_m)
 

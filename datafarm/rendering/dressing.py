@@ -17,7 +17,7 @@ from datafarm.rendering.materials import tile
 from datafarm.rendering.skin import unit
 from datafarm.rendering.tabletop import Tabletop, load_tabletops
 from datafarm.rig import Rig
-from datafarm.robots.robot import load_robot
+from datafarm.robots.robot import robot_of
 
 TILE = (0.7, 1.6)
 """A material's tile is between these shares of the robot's reach across."""
@@ -54,7 +54,7 @@ class Dresser:
             width_m = float(np.ptp(self._rig.surface.outline, axis=0).max())
         else:
             texture, turn = tile(cover, rng), rng.uniform(0, np.pi)
-            width_m = rng.uniform(*TILE) * load_robot(self._rig.robot).description.reach_m
+            width_m = rng.uniform(*TILE) * robot_of(self._rig).description.reach_m
         scale, cos, sin = max(texture.shape) / width_m, np.cos(turn), np.sin(turn)
         matrix = np.column_stack([scale * np.array([[cos, sin], [sin, -cos]]), np.divide(texture.shape[1::-1], 2)])
         pyramid = [texture]

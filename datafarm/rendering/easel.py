@@ -15,12 +15,12 @@ from datafarm.rendering.cutout import Cutout, Hand
 from datafarm.rendering.ground import PLANE_CELLS, Ground
 from datafarm.rendering.looks import Settings
 from datafarm.rendering.relief import Lens, Relief
-from datafarm.rendering.shading import SAMPLES, SEE_THROUGH, compose, face_records, paint
+from datafarm.rendering.shading import NORMALS, SAMPLES, SEE_THROUGH, compose, face_records, paint
 from datafarm.rendering.shadows import Window
 from datafarm.rendering.skin import STILL, Skin
 from datafarm.rendering.streaks import streaked
 from datafarm.rig import Rig
-from datafarm.robots.robot import load_robot
+from datafarm.robots.robot import robot_of
 
 ARM, PROP = 0, 1
 ADAPTATION_S = 0.15
@@ -46,7 +46,7 @@ class Shot:
 
 class Easel:
     def __init__(self, rig: Rig, key: str, shot: Shot, settings: Settings, rng: np.random.Generator) -> None:
-        self.robot, self.camera = load_robot(rig.robot), rig.cameras[key]
+        self.robot, self.camera = robot_of(rig), rig.cameras[key]
         self.shot, self.response, self.rng = shot, settings.responses[key], rng
         width, height = self.camera.size
         self.fine = self.camera.resized(SAMPLES * width, SAMPLES * height)
@@ -67,12 +67,14 @@ class Easel:
         self.screened = rasterize(shot.screens, eye, self.camera).mask if shot.screens else None
         self.skin, self.hand = shot.skin, None
         if shot.cutout:
-            hand = np.flatnonzero(self.robot.hand).tolist()
+            hand = self.robot.hand_with(self.camera).tolist()
             self.skin = shot.skin.of_bodies({body: body for body in range(len(self.finishes)) if body not in hand})
             self.hand_skin = shot.skin.of_bodies({body: body for body in hand})
             self.hand_records = face_records(self.hand_skin)
             self.hand = Hand(shot.cutout, self.hand_skin.mesh, self.camera)
         self.records = face_records(self.skin)
+        self.bending = np.flatnonzero(np.ptp(self.skin.mesh.body[self.skin.mesh.faces], axis=1))
+        """The faces whose corners are on different bodies."""
 
     def aim(self, link_poses: Array) -> None:
         if self.backdrop is None or not self.camera.fixed:
@@ -83,15 +85,19 @@ class Easel:
                 behind.view(self.ground.points, self.camera.size) if isinstance(behind, Panorama) else behind
             )
 
-    def layer(self, poses: Array, shadows: Shadows) -> tuple[Array, Raster]:
+    def layer(self, poses: Array, shadows: Shadows, owners: Array | slice = slice(None)) -> tuple[Array, Raster]:
         """The skin as RGBA, with its raster."""
         found = rasterize(self.skin.mesh, inverse(self.base_from_camera) @ poses, self.fine)
-        return self._painted(found, self.records, poses, shadows), found
+        if len(self.bending):
+            turns = poses[self.skin.mesh.body[self.skin.mesh.faces[self.bending]], :3, :3]
+            normals = np.einsum("fcij,fcj->fci", turns, self.skin.normals[self.bending]) @ turns[:, 0]
+            self.records[self.bending, NORMALS] = normals.reshape(-1, 9)
+        return self._painted(found, self.records, poses, shadows, owners), found
 
-    def draw(self, poses: Array, neighbour: Array, shadows: Shadows) -> Array:
-        """`neighbour` holds the poses a frame away."""
+    def draw(self, poses: Array, neighbour: Array, shadows: Shadows, owners: Array) -> Array:
+        """`neighbour` holds the poses a frame away. Each body takes the shadow of its owner."""
         assert self.backdrop is not None
-        (layer, found), backdrop, response = self.layer(poses, shadows), self.backdrop, self.response
+        (layer, found), backdrop, response = self.layer(poses, shadows, owners), self.backdrop, self.response
         if response.blur_px:  # the backdrop's real pixels have this blur already
             layer = cv2.GaussianBlur(layer, (0, 0), response.blur_px)
         if self.open_share:
@@ -109,7 +115,9 @@ class Easel:
         gains = self._gain(layer, backdrop, shadow) * np.array(response.tint, np.float32)
         return compose(layer, backdrop, shadow, tint, gains, noise)
 
-    def _painted(self, found: Raster, records: Array, poses: Array, shadows: Shadows) -> Array:
+    def _painted(
+        self, found: Raster, records: Array, poses: Array, shadows: Shadows, owners: Array | slice = slice(None)
+    ) -> Array:
         bodies = np.zeros((len(poses), 6, 4))
         bodies[:, :3] = poses[:, :3]
         factors, top = np.ones((sum(window.side for window, _ in shadows.values()), PLANE_CELLS, 1), np.float32), 0
@@ -118,6 +126,7 @@ class Easel:
             bodies[body, 3:5, :3] = window.cell_from_base + np.array([[0, 0, 0], [0, 0, top]])
             bodies[body, 5, :2] = top, top + window.side - 1
             top += window.side
+        bodies[:, 3:] = bodies[owners, 3:]
         scene = bodies, self.finishes, self.tables, factors, self.base_from_camera
         return paint(found.face, found.nearness, self.rays, records, self.skin.detail, *scene)
 

@@ -17,7 +17,7 @@ from datafarm.geometry.raster import rasterize
 from datafarm.records import Array
 from datafarm.rendering.encoding import decode
 from datafarm.rendering.photo import PhotoRenderer
-from datafarm.robots.robot import load_robot
+from datafarm.robots.robot import robot_of
 from datafarm.robots.surface import robot_mesh
 from datafarm.simulation.rollout import Prop, Rollout
 
@@ -112,7 +112,7 @@ def _differ(one: Array, other: Array) -> bool:
 
 def phantom_arm(spot: Spot) -> list[Array]:
     """A second arm beside the first and behind it, which shows at least a third as much."""
-    camera, robot = spot.episode.rig.cameras[spot.camera], load_robot(spot.episode.rig.robot)
+    camera, robot = spot.episode.rig.cameras[spot.camera], robot_of(spot.episode.rig)
     turn, lies = spot.rng.uniform(0, 2 * np.pi), []
     aside = spot.rng.uniform(0.1, 0.3) * camera.size[0] * np.array([np.cos(turn), np.sin(turn)])
     for frame, links in zip(spot.frames, spot.rollout.link_poses, strict=True):
@@ -135,7 +135,7 @@ def extra_object(spot: Spot) -> list[Array]:
     twin = twin.but(colour=as_colour(rng.uniform(0, 255, 3))) if rng.random() < 0.5 else twin
     poses = np.repeat(spot.episode.rollout.prop_poses[:1, index : index + 1], len(rollout.state), axis=0)
     places = outline.mean(axis=0) + np.sqrt(rng.random((40, 1))) * (rng.choice(outline, 40) - outline.mean(axis=0))
-    eye = inverse(load_robot(rig.robot).camera_poses(camera, rollout.link_poses[0]))
+    eye = inverse(robot_of(rig).camera_poses(camera, rollout.link_poses[0]))
     poses[..., :2, 3] = places[camera.sees(transform(eye, np.insert(places, 2, poses[0, 0, 2, 3], axis=1))).argmax()]
     lies = spot.redrawn(
         replace(rollout, props=(*rollout.props, twin), prop_poses=np.hstack([rollout.prop_poses, poses]))

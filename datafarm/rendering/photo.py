@@ -12,12 +12,16 @@ from datafarm.rendering.backdrops import Panorama, turned_plate
 from datafarm.rendering.cutout import misfits
 from datafarm.rendering.dressing import Dresser
 from datafarm.rendering.easel import Shot
+from datafarm.rendering.fabric import terry, two_sided
 from datafarm.rendering.looks import Looks
 from datafarm.rendering.skin import Skin, joined, prop_mesh
-from datafarm.rendering.stage import film
+from datafarm.rendering.stage import film, in_pieces
 from datafarm.rig import Rig
-from datafarm.robots.robot import load_robot
+from datafarm.robots.robot import robot_of
 from datafarm.simulation.rollout import Prop, Rollout
+
+TINT_TRUST = 0.4
+"""A few vivid things say little of how a camera tints a pale one."""
 
 
 class PhotoRenderer:
@@ -29,9 +33,11 @@ class PhotoRenderer:
     @cached_property
     def misfits(self) -> dict[str, tuple[Array, Array]]:
         """By wrist camera, where the recording shows the hand to differ from its model."""
-        hand = np.flatnonzero(load_robot(self.rig.robot).hand)
-        meshes = {key: skin.mesh.select(np.isin(skin.mesh.face_body, hand)) for key, skin in self.looks.skins.items()}
-        return {key: misfits(each, meshes[key], self.rig.cameras[key]) for key, each in self.looks.cutouts.items()}
+        robot, found = robot_of(self.rig), {}
+        for key, cutout in self.looks.cutouts.items():
+            mesh, camera = self.looks.skins[key].mesh, self.rig.cameras[key]
+            found[key] = misfits(cutout, mesh.select(np.isin(mesh.face_body, robot.hand_with(camera))), camera)
+        return found
 
     def frames(self, rollout: Rollout, appearance: Appearance = ORIGINAL) -> Iterator[dict[str, Array]]:
         return photograph(self.rig, self._dressed(appearance, rollout.seed), rollout, self.rig.varied(rollout.seed))
@@ -57,10 +63,13 @@ def with_props(skin: Skin, movers: tuple[Prop, ...], rollout: Rollout) -> Skin:
     links, mesh = rollout.link_poses.shape[1], skin.mesh
     seen = sum(mesh.part_colours[mesh.part[mesh.face_body == links + n][0]] for n in range(len(movers)))
     balance = (seen + 50) / (np.sum([mover.colour for mover in movers], axis=0) + 50)
-    numbers, plain = {link: link for link in range(links)}, []
+    balance = balance.mean() * (balance / balance.mean()) ** TINT_TRUST
+    numbers, made = {link: link for link in range(links)}, []
     for body, prop in enumerate(rollout.props, links):
         if prop in movers and links + movers.index(prop) not in numbers:
             numbers[links + movers.index(prop)] = body
+            skin = two_sided(skin, links + movers.index(prop)) if prop.shape.kind == "cloth" else skin
         else:
-            plain.append(Skin.plain(prop_mesh(prop.shape, body, balance * prop.colour)))
-    return joined([skin.of_bodies(numbers), *plain])
+            solid = prop_mesh(prop.shape, body, balance * prop.colour)
+            made.append(terry(solid) if prop.shape.kind == "cloth" else Skin.plain(solid))
+    return in_pieces(joined([skin.of_bodies(numbers), *made]), rollout)

@@ -12,6 +12,8 @@ SEE_THROUGH = -1
 """In place of a finish: the body hides what is behind it, and shows the backdrop's own pixels."""
 SAME_SURFACE = 0.02
 """Samples of one part that face the same way, at depths within this share, are painted once."""
+NORMALS = slice(8, 17)
+"""In a face's record."""
 
 
 def face_records(skin: Skin) -> Array:

@@ -15,9 +15,9 @@ from datafarm.rendering.light import Lamp, Light
 from datafarm.rendering.looks import Response, Settings, load_screens
 from datafarm.rendering.shadows import arm_caster
 from datafarm.rendering.skin import Skin, joined, near_lens, prop_mesh, rig_mesh
-from datafarm.rendering.stage import film
+from datafarm.rendering.stage import film, in_pieces
 from datafarm.rig import Rig
-from datafarm.robots.robot import load_robot
+from datafarm.robots.robot import robot_of
 from datafarm.simulation.rollout import Rollout
 
 PANORAMA_SIDE = 512
@@ -30,7 +30,7 @@ CLEAR_CONTRAST = 45
 class SimRenderer:
     def __init__(self, rig_folder: Path) -> None:
         self.rig = Rig.load(rig_folder)
-        robot, mesh = load_robot(self.rig.robot), rig_mesh(self.rig)
+        robot, mesh = robot_of(self.rig), rig_mesh(self.rig)
         self.dome, self.caster = Dome.over(self.rig), arm_caster(mesh, robot)
         self.skins = {
             key: Skin.plain(mesh.select(~near_lens(mesh, robot, camera))) for key, camera in self.rig.cameras.items()
@@ -58,7 +58,7 @@ class SimRenderer:
         for key in self.rig.cameras:
             skin = self.skins[key]
             mesh = replace(skin.mesh, part_colours=skin.mesh.part_colours * tint)
-            shots[key] = Shot(joined([replace(skin, mesh=mesh), *map(Skin.plain, props)]), panorama)
+            shots[key] = Shot(in_pieces(joined([replace(skin, mesh=mesh), *map(Skin.plain, props)]), rollout), panorama)
         finish = light.plain_finish(gloss=rng.uniform(0, 40))
         responses = {key: Response(gain=rng.uniform(0.85, 1.1), noise=rng.uniform(0, 2)) for key in shots}
         settings = Settings(dome=self.dome, light=light, arm=finish, props=finish, responses=responses)

@@ -14,7 +14,7 @@ from datafarm.geometry.poses import transform
 from datafarm.geometry.shapes import Shape
 from datafarm.records import Array
 from datafarm.rig import Rig
-from datafarm.robots.robot import Robot, load_robot
+from datafarm.robots.robot import Robot, robot_of
 from datafarm.robots.surface import robot_mesh
 
 STILL = 0
@@ -87,9 +87,9 @@ def prop_mesh(shape: Shape, body: int, colour: Sequence[float] | Array) -> Mesh:
 
 def rig_mesh(rig: Rig) -> Mesh:
     """The robot's parts, then one part for each `other` thing. Bodies are links, or `STILL`."""
-    robot = load_robot(rig.robot)
+    robot = robot_of(rig)
     arm = robot_mesh(robot)
-    still = (robot.model.body_weldid == 0)[arm.body]
+    still = robot.still[arm.body]
     placed = transform(robot.link_poses(np.array(rig.motion.start))[arm.body], arm.vertices)
     vertices, body = np.where(still[:, None], placed, arm.vertices), np.where(still, STILL, arm.body).astype(np.int32)
     return join([Mesh(vertices, arm.faces, body, arm.part, arm.part_colours), *other_meshes(rig)])

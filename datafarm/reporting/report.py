@@ -19,7 +19,7 @@ from datafarm.recording.info import names_of
 from datafarm.records import Array
 from datafarm.reporting.coverage import chart
 from datafarm.reporting.summary import summarize
-from datafarm.robots.robot import load_robot
+from datafarm.robots.robot import robot_of
 from datafarm.simulation.planner import axis_xy
 from datafarm.simulation.rollout import Rollout
 from datafarm.workspace.files import write_whole
@@ -87,7 +87,7 @@ def _setup(job: Job, seed: int) -> Setup:
     places = []
     for prop, at in zip(rollout.props, rollout.prop_poses[0], strict=True):
         if prop.whole is None:
-            ahead, left = 1000 * (at[:2, 3] - axis_xy(load_robot(job.rig.robot)))
+            ahead, left = 1000 * (at[:2, 3] - axis_xy(robot_of(job.rig)))
             long = int(np.argmax(prop.shape.size_m[:2]))
             turn = round(np.degrees(np.arctan2(at[1, long], at[0, long]))) if prop.shape.square else None
             places.append((prop.name, round(ahead), round(left), turn))

@@ -31,6 +31,8 @@ class Summary(Record):
     """The recording's features that the dataset does not have."""
     instruction: str | None
     certificate: Score | None
+    caveats: tuple[str, ...]
+    """Props that are assumed, and constraints that stand in for contact."""
     spent: dict[str, Spent]
     """On models, by role, over the workspace's life."""
     admitted: int
@@ -67,6 +69,7 @@ class Summary(Record):
             lines.append(
                 f"Certificate: {score.successes} of {score.trials} trials, lower bound {score.lower_bound:.2f}"
             )
+            lines += [f"  {caveat}" for caveat in self.caveats]
             lines.append(
                 f"Attempts: {self.admitted} admitted, {self.rejected} rejected"
                 + f", {self.dropped} dropped" * bool(self.dropped)
@@ -102,6 +105,7 @@ def summarize(folder: Folder, set_aside: Path | None = None) -> Summary:
         left_out=rig.left_out,
         instruction=plan.instruction if plan else None,
         certificate=Score(**certificate.model_dump(include=set(Score.model_fields))) if certificate else None,
+        caveats=certificate.caveats() if certificate else (),
         spent=Ledger.load(folder.spending_file).by_role(),
         admitted=len(store.admitted_seeds()),
         rejected=len(verdicts),

@@ -3,6 +3,7 @@
 import hashlib
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import yaml
 from pydantic import ValidationError
@@ -66,7 +67,7 @@ def _read(file: Path) -> Description:
         content = yaml.safe_load(file.read_bytes())
         if not isinstance(content, dict):
             raise InputError(f"{file} must hold lines such as `key: value`.")
-        return Description.model_validate({"name": file.stem} | content, context=file.parent)
+        return Description.model_validate(_inherited(content) | {"name": file.stem} | content, context=file.parent)
     except OSError as error:
         raise InputError(f"The robot's file {file} cannot be read: {error.strerror}. Check its path.") from error
     except ValidationError as error:
@@ -75,3 +76,13 @@ def _read(file: Path) -> Description:
         raise InputError(f"{file} is wrong. {where}{problem['msg'].removeprefix('Value error, ')}.") from error
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{file} is not valid YAML in UTF-8: {' '.join(str(error).split())}") from error
+
+
+def _inherited(content: dict[str, Any]) -> dict[str, Any]:
+    """Takes `like` out of a file's keys, and gives those of the built-in robot that it names."""
+    if (like := content.pop("like", None)) is None:
+        return {}
+    files = {file.stem: file for file in sorted((ASSETS / "robots").glob("*.yaml"))}
+    if str(like) not in files:
+        raise InputError(f"A robot can be `like` one of {', '.join(files)}, and not {str(like)[:80]!r}.")
+    return _read(files[like]).model_dump(exclude={"robot_types"})

@@ -2,7 +2,7 @@
 
 from importlib import metadata
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import mujoco_menagerie
 import numpy as np
@@ -10,6 +10,8 @@ from pydantic import Field, PositiveFloat, ValidationInfo, field_validator, mode
 
 from datafarm.errors import DataFarmError, InputError
 from datafarm.records import Record, Vector3
+
+SIDES = ("left", "right")
 
 
 class ModelFile(Record):
@@ -104,6 +106,8 @@ class Units(Record):
 class Description(Record):
     name: str
     robot_types: tuple[str, ...] = ()
+    arms: Literal[1, 2] = 1
+    """The rest describes one of them."""
     model: ModelFile
     attachment: Attachment | None = None
     arm_joints: tuple[str, ...] = Field(min_length=5, max_length=7)

@@ -1,5 +1,6 @@
 """A robot's visible surface, as a mesh light enough to draw on a CPU."""
 
+from dataclasses import replace
 from functools import cache
 
 import mujoco
@@ -23,6 +24,9 @@ LONGEST_EDGE_M = 0.05
 @cache
 def robot_mesh(robot: Robot) -> Mesh:
     """Each visual geom of the model is a part, and bodies are the robot's links."""
+    if robot.single is not robot:
+        one = robot_mesh(robot.single)
+        return join([replace(one, body=arm.links[one.body].astype(np.int32)) for arm in robot.arms])
     model = robot.model
     collides = (model.geom_contype | model.geom_conaffinity) > 0
     # Menagerie's convention, then that of models converted from URDF, and then whatever there is.

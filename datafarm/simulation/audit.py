@@ -35,12 +35,16 @@ def audit(physics: Physics) -> Audit:
     last = physics.frames[len(actions) - 1]
     physics.hold(SETTLING_S)
     before, now = last.poses, physics.now.poses
-    with_hand = scene.robot.tool_poses(now) @ inverse(scene.robot.tool_poses(before)) @ before[scene.first_prop :]
     aloft = ~(last.touching[Part.PROP :, Part.SURFACE :].any(axis=1) @ scene.kin)
-    carried = (last.gripped @ scene.kin) & aloft
-    moved = physics.base_from_props - np.where(carried[:, None, None], with_hand, before[scene.first_prop :])
+    expected = before[scene.first_prop :].copy()
+    hands = scene.robot.all_tool_poses(now) @ inverse(scene.robot.all_tool_poses(before))
+    for hand, carried in zip(hands, (last.gripped_by @ scene.kin) & aloft, strict=True):
+        expected[carried] = hand @ before[scene.first_prop :][carried]
+    moved = physics.base_from_props - expected
     radii = np.array([np.linalg.norm(prop.shape.size_m) / 2 for prop in scene.props])
     drift = np.linalg.norm(moved[:, :3, 3], axis=1) + radii * np.linalg.norm(moved[:, :3, :3], 2, axis=(1, 2))
+    for prop, nodes in last.nodes.items():
+        drift[prop] = np.linalg.norm(physics.now.nodes[prop] - nodes, axis=-1).max()
 
     samples = physics.samples
     touching, qvel = np.array([each.touching for each in samples]), np.array([each.qvel for each in samples])
@@ -66,13 +70,14 @@ def audit(physics: Physics) -> Audit:
 
 def _slip_m(physics: Physics) -> float:
     scene, worst = physics.scene, 0.0
-    hand = scene.robot.links.index(scene.robot.description.tool.link)
-    for prop in range(len(scene.props)):
-        first = None
-        for sample in physics.samples:
+    for arm, prop in np.argwhere(np.any([sample.gripped_by for sample in physics.samples], axis=0)):
+        first, hand = None, scene.robot.link(scene.robot.description.tool.link, arm)
+        for sample in () if prop in scene.cloths else physics.samples:
             if not sample.touching[Part.PROP + prop, : Part.ARM].any():
                 first = None
-            elif sample.gripped[prop] and not sample.touching[Part.PROP :, Part.SURFACE :][scene.kin[prop]].any():
+            elif (
+                sample.gripped_by[arm, prop] and not sample.touching[Part.PROP :, Part.SURFACE :][scene.kin[prop]].any()
+            ):
                 in_hand = (sample.positions[scene.first_prop + prop] - sample.positions[hand]) @ sample.rotations[hand]
                 first = in_hand if first is None else first
                 worst = max(worst, float(np.linalg.norm(in_hand - first)))

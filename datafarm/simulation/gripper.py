@@ -74,5 +74,5 @@ class Gripper:
 _cached = cache(Gripper)
 
 
-def gripper_of(scene: Scene) -> Gripper:
-    return _cached(scene.robot, tuple(scene.limits[-1]))
+def gripper_of(scene: Scene, arm: int = 0) -> Gripper:
+    return _cached(scene.robot.single, tuple(scene.limits[scene.robot.grips][arm]))

@@ -7,7 +7,7 @@ import mink
 import mujoco
 import numpy as np
 
-from datafarm.geometry.poses import pose
+from datafarm.geometry.poses import inverse, pose
 from datafarm.records import Array, Vector3
 from datafarm.robots.robot import Robot
 from datafarm.simulation.scene import bare_spec
@@ -25,8 +25,9 @@ POSTURE_COST = 0.1
 class Kinematics:
     """Solves for the arm's joints, as near to `posture` as the target allows."""
 
-    def __init__(self, robot: Robot, limits: Array, posture: Array) -> None:
-        self._robot = robot
+    def __init__(self, robot: Robot, limits: Array, posture: Array, base_from_arm: Array) -> None:
+        """`robot` is one arm."""
+        self._robot, self._base_from_arm = robot, base_from_arm
         self._model = copy.copy(_model(robot))
         self._model.jnt_limited[:] = False  # a sliding finger's whole range is less than the margin
         for name, ends in zip(robot.description.arm_joints, limits, strict=True):
@@ -44,7 +45,8 @@ class Kinematics:
         data = self._configuration.data
         data.qpos[self._addresses] = arm
         mujoco.mj_kinematics(self._model, data)
-        return np.asarray(pose(data.xmat[self._link].reshape(3, 3), data.xpos[self._link]) @ self._robot.link_from_tool)
+        link = pose(data.xmat[self._link].reshape(3, 3), data.xpos[self._link])
+        return np.asarray(self._base_from_arm @ link @ self._robot.link_from_tool)
 
     def solve(self, base_from_frame: Array, tool_from_frame: Array, turn_costs: Vector3, guess: Array) -> Array:
         """The best that the arm can do to bring a frame that rides on the tool to a pose. It may fall short.
@@ -56,7 +58,7 @@ class Kinematics:
         site.pos = link_from_frame[:3, 3]
         mujoco.mju_mat2Quat(site.quat, link_from_frame[:3, :3].flatten())
         self._frame.set_orientation_cost(turn_costs)
-        self._frame.set_target(mink.SE3.from_matrix(base_from_frame))
+        self._frame.set_target(mink.SE3.from_matrix(inverse(self._base_from_arm) @ base_from_frame))
         self._configuration.update(self._qpos(guess))
         for _ in range(MAX_STEPS):
             step = mink.solve_ik(self._configuration, [self._frame, self._posture], 1, "daqp", limits=self._limits)

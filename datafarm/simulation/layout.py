@@ -1,7 +1,7 @@
 """Where props may stand and where the arm starts."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from itertools import chain
 
 import cv2
@@ -10,10 +10,10 @@ import numpy as np
 from datafarm.assembly import envelope, envelopes, posed
 from datafarm.errors import InputError
 from datafarm.geometry.poses import inverse, transform, turned, upright
-from datafarm.geometry.shapes import DISH_WALL_M, Shape
-from datafarm.records import Array, Record, Vector2
+from datafarm.geometry.shapes import Shape
+from datafarm.records import Array, Record, Vector2, Vector3
 from datafarm.rig import Rig, Thing
-from datafarm.robots.robot import load_robot
+from datafarm.robots.robot import robot_of
 from datafarm.simulation.planner import FINGER_ROOM_M, MIN_FINGER_ROOM_M, Planner, axis_xy
 from datafarm.simulation.scene import Scene
 
@@ -39,10 +39,12 @@ class Region:
     def __init__(self, rig: Rig) -> None:
         self.rig = rig
         self._outline = np.array(rig.surface.outline, np.float32)
-        robot = load_robot(rig.robot)
-        self._axis_xy, self._base_room_m = axis_xy(robot), BASE_ROOM_PER_REACH * robot.description.reach_m
+        robot = robot_of(rig)
+        self.axes = np.array([axis_xy(robot, arm) for arm in range(len(robot.arms))])
+        self._base_room_m = BASE_ROOM_PER_REACH * robot.description.reach_m
         furthest = MAX_DISTANCE_PER_REACH * robot.description.reach_m
-        self.low, self.high = np.clip([self._outline.min(axis=0), self._outline.max(axis=0)], -furthest, furthest)
+        within = robot.bases[:, :2, 3].min(axis=0) - furthest, robot.bases[:, :2, 3].max(axis=0) + furthest
+        self.low, self.high = np.clip([self._outline.min(axis=0), self._outline.max(axis=0)], *within)
         """Corners of a box around it."""
         self._others = [thing for thing in rig.things if thing.role == "other"]
         fixed = [(camera, inverse(camera.mount_from_camera)) for camera in rig.cameras.values() if camera.fixed]
@@ -57,6 +59,9 @@ class Region:
         foot_m = whole.position[2] - whole.shape.size_m[2] / 2
         height_m = root.position[2] - foot_m + self.rig.surface.height_m
         return posed(parts, turned((*xy, height_m), yaw, root.pitch, root.roll))
+
+    def nearest_arm(self, point: Array | Vector3) -> int:
+        return int(np.linalg.norm(self.axes - point[:2], axis=1).argmin())
 
     def on_surface(self, points: Array) -> Array:
         return np.array([cv2.pointPolygonTest(self._outline, point[:2].tolist(), False) >= 0 for point in points])
@@ -73,7 +78,7 @@ class Region:
         corners = _footprint(thing)
         if not self.on_surface(corners).all():
             return "off the surface"
-        if cv2.pointPolygonTest(corners, self._axis_xy.tolist(), True) > -self._base_room_m:
+        if any(cv2.pointPolygonTest(corners, axis, True) > -self._base_room_m for axis in self.axes.tolist()):
             return "too near the robot's base"
         padded, neighbours = _footprint(thing, SPACING_M), envelopes(neighbours)
         if any(cv2.intersectConvexConvex(padded, _footprint(other))[0] > 0 for other in (*self._others, *neighbours)):
@@ -90,11 +95,12 @@ def scatter(
     placed: Sequence[Thing],
     rng: np.random.Generator,
     yaws: Vector2 = (-np.pi, np.pi),
+    arms: Sequence[int] = (0,),
 ) -> list[Thing]:
     """The `loose` families, each at a random spot that is free, in view and in reach, beside those already `placed`."""
     site = Site(rig, [*placed, *chain(*loose)])
     for thing in chain(*loose):
-        widest_m = site.planner.gripper.widest_m
+        widest_m = site.planners[0].gripper.widest_m
         if thing.name in graspable and min(thing.shape.size_m[:2]) + 2 * MIN_FINGER_ROOM_M > widest_m:
             raise InputError(
                 f"The {thing.name} is {min(thing.shape.size_m[:2]) * 1000:.0f} mm across, too wide for a gripper that "
@@ -111,7 +117,7 @@ def scatter(
         if not (objection := region.objection(envelope(drawn), things)):
             if (arm_tests := arm_tests + 1) > MAX_ARM_TESTS:
                 break
-            objection = site.arm_objection(things, drawn, graspable, rng)
+            objection = site.arm_objection(things, drawn, graspable, rng, arms)
         if not objection:
             things, done, misses = [*things, *drawn], done + 1, 0
             continue
@@ -127,39 +133,71 @@ def scatter(
 
 
 class Site:
-    """The region and the arm, for trying places for these props."""
+    """The region and the arms, for trying places for these props."""
 
     def __init__(self, rig: Rig, props: Sequence[Thing]) -> None:
-        self.region, self.planner = Region(rig), Planner(Scene(rig, props))
-        self._start = usual_start(self.planner)
+        self.region, self.planners = Region(rig), planners_of(Scene(rig, props))
+        self._start = usual_start(self.planners)
 
     def arm_objection(
-        self, there: Sequence[Thing], parts: Sequence[Thing], graspable: Collection[str], rng: np.random.Generator
+        self,
+        there: Sequence[Thing],
+        parts: Sequence[Thing],
+        graspable: Collection[str],
+        rng: np.random.Generator,
+        arms: Sequence[int],
     ) -> str | None:
-        """Why the arm cannot work on this family, beside the props that are there."""
-        planner, whole, poses = self.planner, envelope(parts), _poses(self.planner.scene, [*there, *parts])
-        names = [prop.name for prop in planner.scene.props]
+        """Why not each of these arms can work on this family, beside the props that are there."""
+        first, whole = self.planners[0], envelope(parts)
+        poses, names = _poses(first.scene, [*there, *parts]), [prop.name for prop in first.scene.props]
         index, eyes = names.index(whole.name), self.region.eyes
-        if planner.spare_m(self._start, poses) < 0:
+        if any(planner.spare_m(self._start[planner.joints], poses) < 0 for planner in self.planners):
             return "under the arm"
-        if eyes and all(planner.clearance.hidden(self._start, poses, index, eye) for eye in eyes):
+        if eyes and all(first.clearance.hidden(self._start[first.joints], poses, index, eye) for eye in eyes):
             return "hidden from the fixed cameras"
         grasped = [names.index(part.name) for part in parts if part.name in graspable]
-        work = np.add(whole.position, (0, 0, 0 if grasped else whole.shape.size_m[2] / 2 + WORKING_HEIGHT_M))
-        if not planner.in_reach(work):
-            return "out of reach"
-        if grasped:
-            return None if all(planner.grasp(part, poses, rng) for part in grasped) else "with no room to grasp it"
-        joints = planner.over(work, 4 * FINGER_ROOM_M)
-        return (
-            None if joints is not None and planner.spare_m(joints, poses, index) >= 0 else "with no room for the hand"
-        )
+        top = np.add(whole.position, (0, 0, whole.shape.size_m[2] / 2 + WORKING_HEIGHT_M))
+        spots = poses[grasped, :3, 3] if grasped else [top]
+        if grasped and self.region.nearest_arm(spots[0]) not in arms:
+            return "nearer the other arm"
+        for planner in (self.planners[arm] for arm in arms):
+            if not all(map(planner.in_reach, spots)):
+                return "out of reach"
+            if not all(planner.grasp(part, poses, rng) for part in grasped):
+                return "with no room to grasp it"
+            if not grasped and (
+                (over := planner.over(top, 4 * FINGER_ROOM_M)) is None or planner.spare_m(over, poses, index) < 0
+            ):
+                return "with no room for the hand"
+        return None
 
 
-def usual_start(planner: Planner) -> Array:
+def planners_of(scene: Scene) -> list[Planner]:
+    return [Planner(scene, arm) for arm in range(len(scene.robot.arms))]
+
+
+def usual_start(planners: Sequence[Planner]) -> Array:
+    """Of all the arms, which are also told of it."""
+    return _each(planners, _freed)
+
+
+def draw_start(planners: Sequence[Planner], rng: np.random.Generator) -> Array:
+    """Joints near the usual start."""
+    return _each(planners, lambda planner: _near_usual(planner, rng))
+
+
+def _each(planners: Sequence[Planner], start_of: Callable[[Planner], Array]) -> Array:
+    joints = np.array(planners[0].scene.rig.motion.start)
+    for planner in planners:
+        planner.clearance.all_joints = joints
+        joints[planner.joints] = start_of(planner)
+    return joints.copy()
+
+
+def _freed(planner: Planner) -> Array:
     """The recording's first joints, drawn in just far enough to be within the model's limits and to touch nothing."""
-    limits = planner.scene.limits
-    recorded = np.clip(planner.scene.rig.motion.start, *limits.T)
+    limits = planner.limits
+    recorded = np.clip(planner.scene.rig.motion.start[planner.joints], *limits.T)
     recorded[:-1] = np.clip(recorded[:-1], limits[:-1, 0] + 0.01, limits[:-1, 1] - 0.01)
     ready = np.append(planner.moved(planner.posture, np.array([0, 0, 0.25 * planner.reach_m])), recorded[-1])
     # An arm at rest lies folded on itself or on the table. One joint may free it; if not, all move together.
@@ -176,9 +214,8 @@ def usual_start(planner: Planner) -> Array:
     )
 
 
-def draw_start(planner: Planner, rng: np.random.Generator) -> Array:
-    """Joints near the usual start."""
-    usual, props = usual_start(planner), _poses(planner.scene, planner.scene.props)
+def _near_usual(planner: Planner, rng: np.random.Generator) -> Array:
+    usual, props = _freed(planner), _poses(planner.scene, planner.scene.props)
     for _ in range(10):
         joints = usual + np.append(rng.uniform(-1, 1, len(usual) - 1) * START_SPREAD_RAD, 0)
         if _within_limits(planner, joints) and planner.spare_m(joints, props) >= 0:
@@ -189,22 +226,22 @@ def draw_start(planner: Planner, rng: np.random.Generator) -> Array:
 def resting_height_m(upper: Shape, lower: Shape) -> float:
     """Of one shape's centre above another's, as it stands in the middle of it. In a dish it may stop on the wall."""
     if lower.kind == "bin":
-        return (upper.size_m[2] - lower.size_m[2]) / 2 + DISH_WALL_M
-    if lower.kind != "dish":
+        return (upper.size_m[2] - lower.size_m[2]) / 2 + lower.floor_m
+    if not lower.hollow:
         return (upper.size_m[2] + lower.size_m[2]) / 2
     radius, half = lower.size_m[0] / 2, lower.size_m[2] / 2
     feet = {
         "box": np.hypot(*upper.size_m[:2]),
         "rod": upper.size_m[0],
         "cylinder": upper.size_m[0],
-        "dish": upper.size_m[0] * upper.floor_share,
+        **dict.fromkeys(("dish", "cup"), upper.size_m[0] * upper.floor_share),
     }
-    wall = (radius * lower.floor_share - DISH_WALL_M, radius - DISH_WALL_M)
-    return float(np.interp(feet.get(upper.kind, 0) / 2, wall, (DISH_WALL_M - half, half))) + upper.size_m[2] / 2
+    wall = (lower.inner_floor_m, radius - lower.wall_m)
+    return float(np.interp(feet.get(upper.kind, 0) / 2, wall, (lower.floor_m - half, half))) + upper.size_m[2] / 2
 
 
 def _within_limits(planner: Planner, joints: Array) -> bool:
-    low, high = planner.scene.limits.T
+    low, high = planner.limits.T
     return bool(((low <= joints) & (joints <= high)).all())
 
 

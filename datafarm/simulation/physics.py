@@ -1,54 +1,23 @@
 """Steps a scene from frame to frame. What happens depends on the start and the actions, and on nothing else."""
 
+from collections.abc import Mapping, Sequence
+
 import mujoco
 import numpy as np
 
 from datafarm.errors import InputError
-from datafarm.geometry.poses import pose
+from datafarm.geometry.cloth import flat
+from datafarm.geometry.poses import inverse, pose, transform
 from datafarm.records import Array
+from datafarm.simulation.cloths import Ties
 from datafarm.simulation.rollout import Rollout, props_of
+from datafarm.simulation.sample import Sample
 from datafarm.simulation.scene import Part, Scene
-from datafarm.simulation.servos import Servos
+from datafarm.simulation.servos import servos_of
 
 MAX_DURATION_S = 120.0
 SAMPLE_RATE_HZ = 60
 LEAD_IN_S = 0.1
-
-
-class Sample:
-    """One instant, for the audit and the judge."""
-
-    def __init__(self, scene: Scene, data: mujoco.MjData) -> None:
-        self.positions: Array = data.xpos.copy()
-        self.rotations: Array = data.xmat.reshape(-1, 3, 3).copy()
-        self.qpos: Array = data.qpos.copy()
-        self.qvel: Array = data.qvel.copy()
-        props = slice(scene.first_prop, None)
-        spin, shift = data.cvel[props, :3], data.cvel[props, 3:]  # about the centre of mass of each whole thing
-        arms = data.xpos[props] - data.subtree_com[scene.model.body_rootid[props]]
-        self._motion = spin.copy(), shift.copy(), arms
-        self.controls: Array = data.ctrl.copy()
-        self.depth_m = -float(data.contact.dist.min(initial=0))
-        self.touching: Array = np.zeros((Part.PROP + len(scene.props),) * 2, bool)
-        """By `Part`, both ways."""
-        first, second = scene.geom_part[data.contact.geom].T
-        self.touching[first, second] = self.touching[second, first] = True
-
-    @property
-    def poses(self) -> Array:
-        """`base_from_body`."""
-        return pose(self.rotations, self.positions)
-
-    @property
-    def speeds(self) -> Array:
-        """Of each prop's centre."""
-        spin, shift, arms = self._motion
-        return np.asarray(np.linalg.norm(shift + np.cross(spin, arms), axis=1))
-
-    @property
-    def gripped(self) -> Array:
-        """Which props both fingers touch."""
-        return np.asarray(self.touching[Part.FINGER_A, Part.PROP :] & self.touching[Part.FINGER_B, Part.PROP :])
 
 
 class Physics:
@@ -57,16 +26,22 @@ class Physics:
     The lag is at least one frame, because an action cannot be met at the moment when it is given.
     """
 
-    def __init__(self, scene: Scene, start: Array) -> None:
+    def __init__(self, scene: Scene, start: Array, drapes: Mapping[int, Array] | None = None) -> None:
+        """`drapes` are the nodes of any cloth that does not start flat, by its number."""
         self.scene, self.start = scene, start
         model, rig = scene.model, scene.rig
         self.lag_frames = max(rig.motion.lag_s * rig.fps, 1.0)
         joints = [model.joint(name) for name in scene.robot.joint_names]
         self.joint_addresses = [joint.qposadr[0] for joint in joints]
-        self.arm_dofs = [joint.dofadr[0] for joint in joints[:-1]]
-        self.servos = Servos(scene)
+        self.arm_dofs = np.array([joint.dofadr[0] for joint in joints])[~scene.robot.grips]
+        self.servos = servos_of(scene)
         self._data = mujoco.MjData(model)
-        self._data.qpos[:] = scene.qpos(start, [prop.base_from_thing for prop in scene.props])
+        self._data.qpos[: scene.rigid_model.nq] = scene.qpos(start, [prop.base_from_thing for prop in scene.props])
+        for prop, nodes in (drapes or {}).items():
+            bodies = scene.cloths[prop]
+            slides = model.jnt_qposadr[model.body_jntadr[bodies]][:, None] + np.arange(3)
+            self._data.qpos[slides] = nodes.reshape(-1, 3) - model.body_pos[bodies]
+        self._ties = Ties(scene, self._data)
         self._data.ctrl = self.servos.controls(start, 0 * start)
         mujoco.mj_step(model, self._data, round(LEAD_IN_S / model.opt.timestep))
         self.actions: list[Array] = []
@@ -105,30 +80,49 @@ class Physics:
         setpoints = np.column_stack([np.interp(when, np.arange(recent), joint) for joint in history.T])
         speeds = np.diff(setpoints, axis=0) / self.scene.model.opt.timestep
         every = max(round(steps * rig.fps / SAMPLE_RATE_HZ), 1)
+        first = len(self.samples)
+        self._ties.apply()
         for index, control in enumerate(self.servos.controls(setpoints[1:], speeds), 1):
             self._data.ctrl = control
             mujoco.mj_step(self.scene.model, self._data)
             if index % every == 0 or index == steps:
                 self.samples.append(self._sample())
         self.frames.append(self.samples[-1])
+        self.now.earlier = self.samples[first:-1]
 
     def hold(self, duration_s: float) -> None:
         for _ in range(int(np.ceil(duration_s * self.scene.rig.fps))):
             self.step(self.target)
 
     def rollout(self, seed: int, instruction: str) -> Rollout:
-        frames = self.frames[: len(self.actions)]
-        poses = pose([frame.rotations for frame in frames], [frame.positions for frame in frames])
-        return Rollout(
-            seed=seed,
-            instruction=instruction,
-            state=np.array([frame.qpos[self.joint_addresses] for frame in frames]),
-            action=np.array(self.actions),
-            link_poses=poses[:, : self.scene.first_prop],
-            props=props_of(self.scene.props),
-            prop_poses=poses[:, self.scene.first_prop :],
-        )
+        return rollout_of(self.scene, self.frames[: len(self.actions)], np.array(self.actions), seed, instruction)
 
     def _sample(self) -> Sample:
         mujoco.mj_kinematics(self.scene.model, self._data)  # a step leaves the poses from before it
-        return Sample(self.scene, self._data)
+        sample = Sample(self.scene, self._data)
+        if self.scene.cloths:
+            self._ties.update(sample.poses, sample.fingers_on)
+            sample.gripped_by[:, list(self.scene.cloths)] = False
+            for arm, prop in self._ties.held:
+                sample.gripped_by[arm, prop] = True
+                sample.touching[: Part.HAND, Part.PROP + prop] = sample.touching[Part.PROP + prop, : Part.HAND] = True
+        return sample
+
+
+def rollout_of(scene: Scene, frames: Sequence[Sample], actions: Array, seed: int, instruction: str) -> Rollout:
+    poses = pose([frame.rotations for frame in frames], [frame.positions for frame in frames])
+    addresses = [scene.model.joint(name).qposadr[0] for name in scene.robot.joint_names]
+    forms = {display: np.array([frame.reading_g(display) for frame in frames]) for display in scene.displays}
+    for prop in scene.cloths:
+        own = inverse(poses[:, scene.first_prop + prop, None, None])
+        forms[prop] = transform(own, np.array([frame.nodes[prop] for frame in frames])) - flat(scene.props[prop].shape)
+    return Rollout(
+        seed=seed,
+        instruction=instruction,
+        state=np.array([frame.qpos[addresses] for frame in frames]),
+        action=actions,
+        link_poses=poses[:, : scene.first_prop],
+        props=props_of(scene.props),
+        prop_poses=poses[:, scene.first_prop :],
+        forms=forms,
+    )

@@ -9,6 +9,7 @@ from scipy.interpolate import BSpline
 from scipy.spatial.transform import Rotation
 
 from datafarm.geometry.poses import inverse, pose, upright
+from datafarm.geometry.shapes import CLOTH_M
 from datafarm.records import Array, Vector3
 from datafarm.robots.robot import Robot
 from datafarm.simulation.aims import Aim, heading_of, nearest_heading, pointing_down, towards, wrapped
@@ -21,7 +22,7 @@ TOOL = np.eye(4)
 POSITION_TOLERANCE_M = 0.0015
 TILT_TOLERANCE_RAD = np.radians(9)
 MAX_PITCH_RAD = np.radians(35)
-MAX_WRIST_TURN_RAD = np.radians(100)
+MAX_WRIST_TURN_RAD, MAX_HANDLE_TURN_RAD = np.radians([100, 135])
 FINGER_ROOM_M = 0.012  # between each open finger and the prop, if the gripper opens that far
 MIN_FINGER_ROOM_M = 0.005
 FIXED_JAW_ROOM_M = 0.02  # a jaw that does not move comes down this far from the prop, or midway in the opening
@@ -32,6 +33,9 @@ SPARE_REACH = 0.035
 MAX_DROP_M = 0.015
 TRANSIT_ROOM_M = 0.015
 AIM_TOLERANCE_M, AIM_TOLERANCE_RAD = 0.003, np.radians(15)
+PINCH_GAP_M, PRESSED_M = 0.018, 0.0008  # for a cloth: the opening, and the fingertips' height above its middle
+GRAZING_M = 0.0012  # the least height above the surface of a jaw that swings lower as it opens
+SWEEP = 4
 MAX_TWIST_RAD = np.radians(20)  # the fingers turn a prop this far to meet them as they close
 
 
@@ -46,6 +50,14 @@ class Hold:
     """A frame at its centre that had the base's axes when it was picked up."""
     tip_axis: Array
     """In that frame, the line between the fingers. A turn about it leans them away from the robot's base."""
+
+    @property
+    def tool_from_level(self) -> Array:
+        return np.asarray(self.tool_from_prop @ self.prop_from_level)
+
+    def about(self, point: Array) -> "Hold":
+        """With that frame at another point of the prop."""
+        return replace(self, prop_from_level=pose(self.prop_from_level[:3, :3], point))
 
     def tipped(self, angle: float) -> "Hold":
         """Level once the prop has been tipped this far."""
@@ -63,12 +75,15 @@ class Pinch:
 
 
 class Planner:
-    def __init__(self, scene: Scene) -> None:
-        self.scene, self.gripper, self.clearance = scene, gripper_of(scene), Clearance(scene)
-        self.posture = np.array(scene.rig.motion.grasp[:-1])
-        self.kinematics = Kinematics(scene.robot, scene.limits[:-1], self.posture)
+    """For one arm, whose own `joints` the methods take and give."""
+
+    def __init__(self, scene: Scene, arm: int = 0) -> None:
+        self.scene, self.arm, self.joints = scene, arm, scene.robot.arms[arm].joints
+        self.gripper, self.clearance = gripper_of(scene, arm), Clearance(scene, arm)
+        self.posture, self.limits = np.array(scene.rig.motion.grasp[self.joints][:-1]), scene.limits[self.joints]
+        self.kinematics = Kinematics(scene.robot.single, self.limits[:-1], self.posture, scene.robot.bases[arm])
         self.reach_m = scene.robot.description.reach_m
-        self._axis_xy = axis_xy(scene.robot)
+        self.axis_xy = axis_xy(scene.robot, arm)
         recorded = self.kinematics.tool(self.posture)
         self._heading_from_bearing = heading_of(recorded) - self.bearing(recorded[:3, 3])
         level = pointing_down(recorded[:3, 3], heading_of(recorded), 0)
@@ -90,7 +105,7 @@ class Planner:
 
     def in_reach(self, position: Array) -> bool:
         """Whether the arm can work there from above, with some reach to spare."""
-        outward = np.append(position[:2] - self._axis_xy, 0)
+        outward = np.append(position[:2] - self.axis_xy, 0)
         further = position + outward / max(np.linalg.norm(outward), 1e-9) * SPARE_REACH * self.reach_m
         return self.over(further) is not None
 
@@ -115,16 +130,21 @@ class Planner:
     def spare_m(self, joints: Array, props: Array, target: int | None = None, hold: Hold | None = None) -> float:
         if hold is None:
             return self.clearance.spare_m(joints, props, target)
-        carried = self._carried(props, hold, joints[:-1])
+        carried = self.carried(props, hold, joints[:-1])
         # The fingers stop at the prop, whatever their target.
         return self.clearance.spare_m(np.append(joints[:-1], self.gripper.joint(hold.width_m)), carried, held=hold.prop)
 
     def grasp(
         self, prop: int, props: Array, rng: np.random.Generator, lean: float | None = None, line: float | None = None
     ) -> Pinch | None:
-        """The first grasp that is in reach and has room, trying the least turned wrist first.
+        return next(self.grasps(prop, props, rng, lean, line), None)
 
-        It comes from above, or leans this far away from the base. The fingers close within 45 degrees of `line`.
+    def grasps(
+        self, prop: int, props: Array, rng: np.random.Generator, lean: float | None, line: float | None
+    ) -> Iterator[Pinch]:
+        """Those that are in reach and have room, with the least turned wrist first.
+
+        They come from above, or lean this far away from the base. The fingers close within 45 degrees of `line`.
         """
         shape, centre = self.scene.props[prop].shape, props[prop, :3, 3]
         size = np.array(shape.size_m)
@@ -132,6 +152,8 @@ class Planner:
         # A ball pinched above its middle shoots out downwards.
         deepest = max(half_height - DEPTH_PER_REACH * self.reach_m, -BELOW_MIDDLE * half_height)
         lowest = -0.15 * half_height if shape.rolls else deepest
+        if shape.kind == "cup":  # above the rim of one that it will stand in
+            lowest = max(lowest, half_height - 0.55 * shape.floor_m)
         across = self.bearing(centre) + np.pi / 2
         line = across if line is None and lean else line
         for side, width, length in self._sides(prop, props[prop], rng, line):
@@ -152,8 +174,34 @@ class Planner:
                 level, axis = pose(twisted[:3, :3].T, (0, 0, 0)), np.append(outward * towards(heading), 0)
                 hold = Hold(prop, width, inverse(self.kinematics.tool(arm)) @ twisted, level, axis)
                 if pinch := self._pinch(arm, hold, gaps, FIXED_JAW_ROOM_M, props):
-                    return pinch
+                    yield pinch
+                    break
+
+    def pinch(self, prop: int, point: Array, line: float | None, props: Array) -> Pinch | None:
+        """Of a cloth, at a point of it, with the fingertips pressed into it."""
+        usual, shut = self.usual_heading(point), self.gripper.joint(0)
+        first = usual if line is None else nearest_heading(line, usual)
+        for heading in (first, first + np.pi):
+            aim = Aim(np.add(point, (0, 0, CLOTH_M)), heading, np.zeros(2))
+            if (above := self.aimed(aim, shut, self.posture, line is None)) is None:
+                continue
+            wide = self.gripper.joint(PINCH_GAP_M)
+            shut_m, open_m = (self.clearance.height_m(np.append(above[:-1], each), props) for each in (shut, wide))
+            rise = max(point[2] - self.scene.rig.surface.height_m + PRESSED_M - shut_m, GRAZING_M - open_m)
+            arm = self.moved(above[:-1], np.array([0, 0, rise]))
+            if self.spare_m(np.append(arm, wide), props) >= GRAZING_M / 2 - ROOM_TO_SURFACE_M:
+                hold = Hold(prop, CLOTH_M, inverse(self.kinematics.tool(arm)) @ props[prop], np.eye(4), np.zeros(3))
+                closed = self.gripper.holding(0, self.scene.rig.motion.squeeze)
+                return Pinch(np.append(arm, wide), np.append(arm, closed), hold)
         return None
+
+    def opening(self, hold: Hold, joints: Array, props: Array) -> Array:
+        """The joints that let go of what is held, where it is. With no room, they open as little as will do."""
+        if hold.prop in self.scene.cloths:
+            return np.append(joints[:-1], self.gripper.joint(PINCH_GAP_M))
+        gaps_m = self._letting_gaps_m(hold)
+        opened = self._opened(joints[:-1], hold, gaps_m, MIN_FINGER_ROOM_M, props)
+        return np.append(joints[:-1], self.gripper.joint(gaps_m[-1])) if opened is None else opened
 
     def release(
         self, hold: Hold, position: Array, turn: float, exact: bool, props: Array, guess: Array
@@ -162,14 +210,14 @@ class Planner:
 
         `turn` is about the vertical, since it was picked up. Unless it is `exact`, the arm may give way on it.
         """
-        target, frame = upright(position, turn), hold.tool_from_prop @ hold.prop_from_level
-        gaps = self._gaps_m(hold.width_m, 1, (FINGER_ROOM_M, 1.5 * MIN_FINGER_ROOM_M, MIN_FINGER_ROOM_M))
+        target, frame = upright(position, turn), hold.tool_from_level
+        gaps = self._letting_gaps_m(hold)
         for height in (0.0007, 0.002, *np.arange(0.004, MAX_DROP_M, 0.0025)):
             target[2, 3] = position[2] + height
             arm = self._meet(target, frame, (FIRM, FIRM, FIRM if exact else LOOSE), guess, 2)
             if arm is None:
                 return None
-            guess, placed = arm, self._carried(props, hold, arm)
+            guess, placed = arm, self.carried(props, hold, arm)
             if self.spare_m(np.append(arm, 0), props, hold=hold) >= 0 and (
                 pinch := self._pinch(arm, hold, gaps, MIN_FINGER_ROOM_M, placed)
             ):
@@ -185,9 +233,12 @@ class Planner:
             self.spare_m(joints, props, target, hold) >= room for joints, room in zip(path[1:], needed[1:], strict=True)
         )
 
-    def _carried(self, props: Array, hold: Hold, arm: Array) -> Array:
+    def carried(self, props: Array, hold: Hold, arm: Array) -> Array:
         change = self.kinematics.tool(arm) @ hold.tool_from_prop @ inverse(props[hold.prop])
         return np.where(self.scene.kin[hold.prop, :, None, None], change @ props, props)
+
+    def _letting_gaps_m(self, hold: Hold) -> list[float]:
+        return self._gaps_m(hold.width_m, 1, (FINGER_ROOM_M, 1.5 * MIN_FINGER_ROOM_M, MIN_FINGER_ROOM_M))
 
     def _gaps_m(self, width_m: float, share: float, rooms_m: tuple[float, ...]) -> list[float]:
         """Openings to try, widest first: this share of the recording's, then just these rooms on each side."""
@@ -200,12 +251,20 @@ class Planner:
         closed = np.append(arm, self.gripper.holding(hold.width_m, self.scene.rig.motion.squeeze))
         if self.spare_m(closed, props, hold=hold) < -0.001:
             return None
+        opened = self._opened(arm, hold, gaps_m, room_m, props)
+        return None if opened is None else Pinch(opened, closed, hold)
+
+    def _opened(self, arm: Array, hold: Hold, gaps_m: list[float], room_m: float, props: Array) -> Array | None:
         for gap in gaps_m:
             aside = self.gripper.sidestep_m(hold.width_m, gap, room_m)
             beside = self.moved(arm, self.kinematics.tool(arm)[:3, 1] * (1, 1, 0) * aside) if abs(aside) > 1e-4 else arm
             opened = np.append(beside, self.gripper.joint(gap))
-            if self.spare_m(opened, props, target=hold.prop) >= 0:
-                return Pinch(opened, closed, hold)
+            # Between two clear ends, a finger may still pass through something thin.
+            sweep = np.linspace(np.append(arm, self.gripper.joint(hold.width_m)), opened, SWEEP, endpoint=False)
+            if self.spare_m(opened, props, target=hold.prop) >= 0 and not any(
+                self.clearance.fouls(joints, props, hold.prop) for joints in sweep
+            ):
+                return opened
         return None
 
     def _sides(
@@ -234,7 +293,9 @@ class Planner:
         for heading, width, length in sorted(sides, key=cost):
             fits = width + 2 * MIN_FINGER_ROOM_M <= self.gripper.widest_m
             fits &= line is None or abs(nearest_heading(line, heading) - heading) <= np.pi / 4
-            if fits and abs(wrapped(heading - usual)) <= MAX_WRIST_TURN_RAD:
+            if fits and abs(wrapped(heading - usual)) <= (
+                MAX_HANDLE_TURN_RAD if self.scene.props[prop].mount else MAX_WRIST_TURN_RAD
+            ):
                 yield heading + rng.uniform(-0.03, 0.03), width, length
 
     def _meet(self, target: Array, tool_from_frame: Array, costs: Vector3, guess: Array, axis: int) -> Array | None:
@@ -249,13 +310,13 @@ class Planner:
         return arm if near and aligned and turned and firm else None
 
     def bearing(self, position: Array) -> float:
-        return float(np.arctan2(*(position[:2] - self._axis_xy)[::-1]))
+        return float(np.arctan2(*(position[:2] - self.axis_xy)[::-1]))
 
 
 @cache
-def axis_xy(robot: Robot) -> Array:
-    """Where the arm's first joint stands."""
-    link = robot.model.joint(robot.joint_names[0]).bodyid[0]
+def axis_xy(robot: Robot, arm: int = 0) -> Array:
+    """Where an arm's first joint stands."""
+    link = robot.arms[arm].links[robot.model.joint(robot.description.arm_joints[0]).bodyid[0]]
     return robot.link_poses(np.zeros(len(robot.joint_names)))[link, :2, 3]
 
 

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from datafarm.assembly import family
 from datafarm.geometry.poses import inverse, pose, transform
-from datafarm.geometry.shapes import DISH_WALL_M, Shape
+from datafarm.geometry.shapes import FRUIT_FOOT, Shape
 from datafarm.records import Array
 from datafarm.rig import Mount, Thing
 
@@ -30,21 +30,24 @@ class Layer(IntFlag):
     HAND = 4
     CAMERA = 8
     PROP = 16
+    LEFT = 32
+    RIGHT = 64
 
 
 def add_props(spec: mujoco.MjSpec, props: Sequence[Thing]) -> None:
+    """A mark or a cloth gets a body that is empty and stays put."""
     bodies: dict[str, mujoco.MjsBody] = {}
     for prop in props:
         if mount := prop.mount:
             body = bodies[mount.parent].add_body(pos=mount.centre, quat=quaternion(mount.parent_from_part(0)))
             if mount.kind != "weld":
-                _add_joint(body, mount, family(props, prop.name))
+                _add_joint(body, mount, family(props, prop.name), bool(spec.compiler.degree))
         else:
             body = spec.worldbody.add_body(pos=prop.position, quat=quaternion(prop.base_from_thing))
-            if not prop.flat:
+            if prop.rigid:
                 body.add_freejoint()
         bodies[prop.name] = body
-        pieces = [] if prop.flat else list(colliders(prop.shape))
+        pieces = list(colliders(prop.shape)) if prop.rigid else []
         for collider in pieces:
             body.add_geom(
                 **collider,
@@ -58,8 +61,8 @@ def add_props(spec: mujoco.MjSpec, props: Sequence[Thing]) -> None:
             )
 
 
-def _add_joint(body: mujoco.MjsBody, mount: Mount, carried: list[Thing]) -> None:
-    """It stays wherever it is left, like a laptop's lid or a drawer."""
+def _add_joint(body: mujoco.MjsBody, mount: Mount, carried: list[Thing], in_degrees: bool) -> None:
+    """It stays wherever it is left, like a laptop's lid or a drawer, unless it has a spring."""
     part_from_parent = inverse(mount.parent_from_part(0))
     pivot, axis = transform(part_from_parent, np.array(mount.pivot)), part_from_parent[:3, :3] @ mount.direction
     part_from_base = inverse(carried[0].base_from_thing)
@@ -74,10 +77,12 @@ def _add_joint(body: mujoco.MjsBody, mount: Mount, carried: list[Thing]) -> None
         type=mujoco.mjtJoint.mjJNT_HINGE if mount.kind == "hinge" else mujoco.mjtJoint.mjJNT_SLIDE,
         pos=pivot,
         axis=axis,
-        range=mount.limits,
+        range=np.degrees(mount.limits) if in_degrees and mount.kind == "hinge" else mount.limits,
         limited=True,
-        frictionloss=friction,
-        damping=0,
+        frictionloss=0 if mount.spring else friction,
+        stiffness=mount.spring,
+        springref=GRAVITY_M_S2 * masses.sum() * (part_from_base[:3, 2] @ axis) / (mount.spring or np.inf),
+        damping=2 * np.sqrt(mount.spring * masses.sum()),
         armature=0,
         solref_limit=CONTACT["solref"],
         solimp_limit=CONTACT["solimp"],
@@ -94,15 +99,21 @@ def colliders(shape: Shape) -> Iterator[dict[str, Any]]:
         yield from ({"type": Geom.mjGEOM_BOX, "size": size / 2, "pos": centre} for centre, size in shape.boards())
     elif shape.kind == "sphere":
         yield {"type": Geom.mjGEOM_SPHERE, "size": (half[2], 0, 0)}
+    elif shape.kind == "fruit":
+        yield {"type": Geom.mjGEOM_ELLIPSOID, "size": half * (1, 1, 0.99)}
+        yield {"type": Geom.mjGEOM_CYLINDER, "size": (FRUIT_FOOT * half[0], half[2] / 2, 0), "pos": -half * (0, 0, 0.5)}
     elif shape.kind == "rod":
         along = max(half[0] - half[2], 1e-4)
         yield {"type": Geom.mjGEOM_CAPSULE, "size": (half[2], 0, 0), "fromto": (-along, 0, 0, along, 0, 0)}
     elif shape.kind == "cylinder":
         yield {"type": Geom.mjGEOM_CYLINDER, "size": (half[0], half[2], 0)}
     else:
-        floor, wall = half[0] * shape.floor_share, min(DISH_WALL_M, half[2])
+        floor, wall = half[0] * shape.floor_share, min(shape.wall_m, half[2])
         turns = Rotation.from_rotvec(np.outer(np.arange(DISH_SEGMENTS), (0, 0, 2 * np.pi / DISH_SEGMENTS)))
         yield {"type": Geom.mjGEOM_CYLINDER, "size": (floor, wall / 2, 0), "pos": (0, 0, wall / 2 - half[2])}
+        if shape.kind == "cup":
+            raised = (shape.inner_floor_m, wall, 0)
+            yield {"type": Geom.mjGEOM_CYLINDER, "size": raised, "pos": (0, 0, shape.floor_m - wall - half[2])}
         # Planks, whose inner faces touch the cone that is drawn.
         foot, rim = np.array([floor - wall, 0, wall - half[2]]), np.array([half[0] - wall, 0, half[2]])
         length = np.linalg.norm(rim - foot)
@@ -110,7 +121,8 @@ def colliders(shape: Shape) -> Iterator[dict[str, Any]]:
         outward = np.array([along[2], 0, -along[0]])
         thickness = wall * max(along[2], 0.5)
         plank = pose(np.column_stack([outward, (0, 1, 0), along]), (foot + rim + outward * thickness) / 2)
-        size = (thickness / 2, half[0] * np.tan(np.pi / DISH_SEGMENTS), length / 2)
+        widest = (half[0] + floor) / 2 if shape.kind == "cup" else half[0]  # or their corners would catch in another
+        size = (thickness / 2, widest * np.tan(np.pi / DISH_SEGMENTS), length / 2)
         for turn in turns:
             turned = pose(turn.as_matrix(), (0, 0, 0)) @ plank
             yield {"type": Geom.mjGEOM_BOX, "size": size, "pos": turned[:3, 3], "quat": quaternion(turned)}

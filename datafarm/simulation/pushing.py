@@ -1,12 +1,14 @@
 """Slides a prop over the surface with closed fingers, steering by where it really goes."""
 
+from collections.abc import Generator
+
 import numpy as np
 
 from datafarm.assembly import CORNERS
 from datafarm.geometry.poses import transform
 from datafarm.records import Array
 from datafarm.simulation.aims import Aim, nearest_heading, wrapped
-from datafarm.simulation.driver import SkillFailure
+from datafarm.simulation.crew import SkillFailure, Stroke
 from datafarm.simulation.physics import Physics
 from datafarm.simulation.planner import Planner
 
@@ -40,15 +42,17 @@ def behind(planner: Planner, props: Array, prop: int, goal: Array) -> Array | No
     return None
 
 
-def push_along(physics: Physics, planner: Planner, prop: int, goal: Array, speed_m_s: float) -> Array:
+def push_along(
+    physics: Physics, planner: Planner, prop: int, goal: Array, speed_m_s: float
+) -> Generator[Stroke, None, Array]:
     """From `behind` it, until it will stop at the goal or slips off the fingers. Returns the last direction."""
-    scene, fps, fingers = physics.scene, physics.scene.rig.fps, physics.target[-1]
-    aim, velocity = planner.aim_of(physics.target), np.zeros(2)
+    scene, fps, target = physics.scene, physics.scene.rig.fps, physics.target[planner.joints]
+    aim, velocity = planner.aim_of(target), np.zeros(2)
     way = _unit(goal - physics.base_from_props[prop, :2, 3])
     speed_m_s, keep = min(speed_m_s, FASTEST_M_S), np.exp(-1 / fps / SMOOTHING_S)
     for _ in range(int(fps * (3 + 2 * np.linalg.norm(goal - aim.position[:2]) / speed_m_s))):
         centre = physics.base_from_props[prop, :2, 3]
-        tip = planner.aim_of(physics.now.qpos[physics.joint_addresses]).position[:2]
+        tip = planner.aim_of(physics.now.qpos[physics.joint_addresses][planner.joints]).position[:2]
         if np.linalg.norm(goal - centre) > LAST_STRETCH_M:
             way = _unit(goal - centre)
         on_its_way = (aim.position[:2] - tip) @ way  # commanded, and not yet done
@@ -62,12 +66,13 @@ def push_along(physics: Physics, planner: Planner, prop: int, goal: Array, speed
         position = aim.position + np.append(velocity / fps, 0)
         # The wrist keeps its turn, which may be at its limit.
         aim = Aim(position, aim.heading + wrapped(planner.bearing(position) - planner.bearing(aim.position)), aim.lean)
-        if (joints := planner.aimed(aim, fingers, physics.target[:-1], free_turn=False)) is None:
+        if (joints := planner.aimed(aim, target[-1], target[:-1], free_turn=False)) is None:
             raise SkillFailure(f"Pushing the {scene.props[prop].name} there leads out of reach")
-        if (haste := np.abs(joints - physics.target).max() * fps / JOINT_SPEED_RAD_S) > 1:
-            joints = physics.target + (joints - physics.target) / haste
+        if (haste := np.abs(joints - target).max() * fps / JOINT_SPEED_RAD_S) > 1:
+            joints = target + (joints - target) / haste
             aim = aim._replace(position=planner.aim_of(joints).position)
-        physics.step(joints)
+        yield Stroke(joints[None])
+        target = physics.target[planner.joints]
     raise SkillFailure(f"The {scene.props[prop].name} would not move")
 
 

@@ -14,7 +14,8 @@ from datafarm.geometry.camera import Camera
 from datafarm.geometry.poses import inverse
 from datafarm.records import Array
 from datafarm.rig import Rig, Thing
-from datafarm.robots.robot import Robot, load_robot
+from datafarm.robots.robot import Robot, robot_of
+from datafarm.simulation.cloths import add_cloth
 from datafarm.simulation.props import CONTACT, Geom, Layer, add_props, colliders, quaternion
 
 HELD_RAD = 0.032  # the range of a joint that no action moves: just over the margin that the kinematics keep
@@ -35,12 +36,12 @@ class Part(IntEnum):
 
 
 class Scene:
-    """Bodies are the robot's links, in order, then the props."""
+    """Bodies are the robot's links, in order, then the props, and last the nodes of any cloth."""
 
     def __init__(self, rig: Rig, props: Sequence[Thing]) -> None:
-        self.rig, self.props, self.robot = rig, tuple(props), load_robot(rig.robot)
+        self.rig, self.props, self.robot = rig, tuple(props), robot_of(rig)
         self.limits = joint_limits(rig)
-        spec = bare_spec(self.robot).copy()
+        spec = _arms_spec(self.robot).copy()
         self.steps_per_frame = int(np.ceil(MIN_STEP_RATE_HZ / rig.fps))
         spec.option.timestep = 1 / rig.fps / self.steps_per_frame
         fixed = {"contype": Layer.WORLD, "conaffinity": 0, "priority": 3, "condim": 6, **CONTACT}
@@ -53,19 +54,36 @@ class Scene:
                     spec.worldbody.add_geom(**collider, **fixed).set_frame(frame)
         for camera in rig.cameras.values():
             if not camera.fixed:
-                _guard(spec, camera, CAMERA_RADIUS_PER_REACH * self.robot.description.reach_m)
+                _guard(spec, self.robot, camera)
         add_props(spec, self.props)
         self._parents, root = parents(self.props), roots(self.props)
         self.kin: Array = root[:, None] == root
         """(props, props): which are parts of one thing."""
-        self.model = spec.compile()
+        self.model = self.rigid_model = spec.compile()
+        """The second lacks the cloths."""
         self.first_prop = len(self.robot.links)
         self.geom_part = self._parts()
+        self.geom_arm = np.full(self.model.ngeom, -1)
+        for number, arm in enumerate(self.robot.arms):
+            self.geom_arm[np.isin(self.model.geom_bodyid, arm.links[1:])] = number
+        names = [prop.name for prop in self.props]
+        self.displays = {number: names.index(prop.reads) for number, prop in enumerate(self.props) if prop.reads}
+        """By a display's number, that of the prop whose load it shows."""
+        self.cloths: dict[int, Array] = {}
+        """By a cloth's number, the bodies of its nodes."""
+        for number, prop in enumerate(self.props):
+            if prop.shape.kind == "cloth":
+                first = len(spec.bodies)
+                add_cloth(spec, self.robot, prop, number)
+                self.cloths[number] = np.arange(first, len(spec.bodies))
+        if self.cloths:
+            self.model = spec.compile()
 
     def qpos(self, joints: Array, base_from_props: Sequence[Array] | Array) -> Array:
+        """Of the rigid model."""
         values = [self.robot.qpos(joints)]
         for index, (prop, placed) in enumerate(zip(self.props, base_from_props, strict=True)):
-            if not (prop.mount or prop.flat):
+            if prop.rigid and not prop.mount:
                 values += [placed[:3, 3], quaternion(placed)]
             elif prop.mount and prop.mount.kind != "weld":
                 values.append(np.array([self.joint_value(index, base_from_props)]))
@@ -79,9 +97,10 @@ class Scene:
 
     def _parts(self) -> Array:
         body = self.model.geom_bodyid
-        parts = np.where(self.model.geom_contype == Layer.HAND, Part.HAND, Part.ARM)
+        parts = np.where(self.model.geom_contype & Layer.HAND, Part.HAND, Part.ARM)
         for finger, link in enumerate(self.robot.description.gripper.fingertips):
-            parts[(body == self.robot.links.index(link)) & (parts == Part.HAND)] = finger
+            links = [self.robot.link(link, arm) for arm in range(len(self.robot.arms))]
+            parts[np.isin(body, links) & (parts == Part.HAND)] = finger
         parts[body == 0] = Part.OBSTACLE
         parts[self.model.geom_type == int(Geom.mjGEOM_PLANE)] = Part.SURFACE
         return np.where(body >= self.first_prop, Part.PROP + body - self.first_prop, parts)
@@ -89,10 +108,10 @@ class Scene:
 
 def joint_limits(rig: Rig) -> Array:
     """(joints, 2): the model's, less what the recording's units cannot say, since the real robot cannot go there."""
-    robot = load_robot(rig.robot)
+    robot = robot_of(rig)
     units, (low, high) = robot.description.units[rig.units], robot.limits.T
     largest = units.largest or np.inf
-    values = np.array([*[(-largest, largest)] * len(robot.description.arm_joints), units.gripper_range]).T
+    values = np.where(robot.grips[:, None], units.gripper_range, (-largest, largest)).T
     for joint_map in (rig.state_map, rig.action_map):
         ends = np.sort(values * joint_map.scale + joint_map.offset, axis=0)
         low, high = np.maximum(low, ends[0]), np.minimum(high, ends[1])
@@ -102,8 +121,29 @@ def joint_limits(rig: Rig) -> Array:
 
 
 @cache
+def _arms_spec(robot: Robot) -> mujoco.MjSpec:
+    one = bare_spec(robot.single)
+    if robot.single is robot:
+        return one
+    spec = mujoco.MjSpec()
+    spec.option, spec.memory = one.option, one.memory
+    for number, (arm, base) in enumerate(zip(robot.arms, robot.bases, strict=True)):
+        own, (side, other) = one.copy(), _sides(number)
+        for geom in (geom for geom in own.geoms if geom.conaffinity):
+            geom.contype, geom.conaffinity = geom.contype | side, geom.conaffinity | other
+        spec.attach(own, prefix=arm.prefix, frame=spec.worldbody.add_frame(pos=base[:3, 3], quat=quaternion(base)))
+    spec.compile()
+    return spec
+
+
+def _sides(arm: int) -> tuple[Layer, Layer]:
+    """An arm's own layer, and the other's. A hand passes through itself, but not through its twin."""
+    return (Layer.RIGHT, Layer.LEFT) if arm else (Layer.LEFT, Layer.RIGHT)
+
+
+@cache
 def bare_spec(robot: Robot) -> mujoco.MjSpec:
-    """The robot without its visual meshes, which take most of the time to compile. Copy it before changing it."""
+    """One arm without its visual meshes, which take most of the time to compile. Copy it before changing it."""
     spec, full = robot.spec(), robot.model
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_DISCRETE
     spec.option.cone, spec.option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 10
@@ -147,10 +187,11 @@ def _bounding_box(model: mujoco.MjModel, body: int) -> dict[str, Any]:
     return {"pos": (low + high) / 2, "size": (high - low) / 2}
 
 
-def _guard(spec: mujoco.MjSpec, camera: Camera, radius_m: float) -> None:
+def _guard(spec: mujoco.MjSpec, robot: Robot, camera: Camera) -> None:
     """Room for a wrist camera, behind its lens, and for a bracket from there to the link's axis."""
+    radius_m, (side, other) = CAMERA_RADIUS_PER_REACH * robot.description.reach_m, _sides(robot.arm_of(camera.mount))
     housing = np.array(camera.position) - camera.mount_from_camera[:3, 2] * radius_m / 2
-    layers = {"contype": Layer.CAMERA, "conaffinity": Layer.WORLD, "mass": 0}
+    layers = {"contype": Layer.CAMERA | side, "conaffinity": Layer.WORLD | other, "mass": 0}
     link = spec.body(camera.mount)
     link.add_geom(type=Geom.mjGEOM_SPHERE, pos=housing, size=(radius_m, 0, 0), **layers)
     if np.hypot(*housing[:2]) > radius_m:

@@ -22,7 +22,7 @@ from datafarm.grounding.solids import SURFACE
 from datafarm.recording.reader import read_recording
 from datafarm.records import Array, Record, Vector2
 from datafarm.rig import RIG_FILE, Rig, Thing
-from datafarm.robots.robot import load_robot
+from datafarm.robots.robot import robot_of
 from datafarm.workbench.pictures import Picture, sheet, write_on
 
 SIDE_PX = 1000
@@ -44,19 +44,19 @@ class Viewer:
         self.recording = read_recording(calibration, episode)
         self.rig = Rig.load(folder) if (folder / RIG_FILE).exists() else None
         if self.rig:
-            self.robot, self.cameras = load_robot(self.rig.robot), self.rig.cameras
+            self.robot, self.cameras = robot_of(self.rig), self.rig.cameras
             joint_map, self.surface_m = self.rig.state_map, self.rig.surface.height_m
             self._sightings = Sightings.load(folder)
         else:
             fit = load_cameras(self.recording, folder)
-            self.robot = fit.arm.robot
+            self.robot = fit.arm.placed(fit.values)
             self.cameras = {view.key: view.camera(fit.values).resized(*view.footage.full_size) for view in fit.views}
             joint_map, self.surface_m = fit.arm.joint_map(fit.values), float(fit.values[SURFACE][0])
         self._joints = joint_map.to_joints(self.recording.state)
 
     def facts(self) -> str:
         links, fps = self.robot.link_poses(self._joints), self.recording.fps
-        tool, last = self.robot.tool_poses(links)[:, :3, 3], len(links) - 1
+        tools, last = self.robot.all_tool_poses(links)[..., :3, 3], len(links) - 1
         lines = [
             f"The recording's own task text is {self.recording.task!r}. Its frames are 0 to {last}, at {fps:g} fps."
         ]
@@ -66,11 +66,12 @@ class Viewer:
             lines.append(
                 f"Camera {key}, {camera.size[0]}x{camera.size[1]}: {place if camera.fixed else 'on the wrist'}."
             )
-        path = "; ".join(f"{frame}: {numbers(tool[frame])}" for frame in np.linspace(0, last, 9).astype(int))
-        lines.append(f"The point between the fingers, by frame: {path}.")
+        for arm, tool in zip(self.robot.arms, tools.swapaxes(0, 1), strict=True):
+            path = "; ".join(f"{frame}: {numbers(tool[frame])}" for frame in np.linspace(0, last, 9).astype(int))
+            lines.append(f"The point between the fingers of the {arm.side} arm, by frame: {path}.")
         lines += [
             f"The fingers hold something {1000 * hold.gap_m:.0f} mm wide from frame {hold.first}, at "
-            f"{numbers(tool[hold.first])}, to frame {hold.last}, at {numbers(tool[hold.last])}."
+            f"{numbers(tools[hold.first, hold.arm])}, to frame {hold.last}, at {numbers(tools[hold.last, hold.arm])}."
             for hold in find_holds(self.robot, links)
         ] or ["The fingers never hold anything."]
         return "\n".join(lines)

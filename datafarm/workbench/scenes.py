@@ -12,11 +12,12 @@ from datafarm.authoring.recipe import Recipe
 from datafarm.certification.certificate import TRIALS
 from datafarm.certification.checks import LAYOUTS, Check, posed_states, state_checks
 from datafarm.certification.probes import asset_faults
-from datafarm.certification.trials import coverage
-from datafarm.geometry.poses import pose
+from datafarm.certification.trials import coverage, starts_of
 from datafarm.rendering.looks import Looks
 from datafarm.rig import Rig
 from datafarm.simulation.layout import Region
+from datafarm.simulation.physics import rollout_of
+from datafarm.simulation.rollout import props_of
 from datafarm.workbench.pictures import Picture, photographs, sheet
 from datafarm.workbench.trying import FIRST_SEED
 
@@ -40,16 +41,16 @@ def survey_scene(rig: Rig, recipe: Recipe, instruction: str) -> Survey:
         region, points = Region(setting.rig), np.array([prop.position for prop in roots])
         for prop, fine in zip(roots, region.seen(points) & region.on_surface(points), strict=True):
             faults += [f"The {prop.name} is off the surface's outline or out of a fixed camera's picture."] * (not fine)
-        starts.append({prop.name: prop.position[:2] for prop in roots})
+        starts.append(starts_of(props_of(roots), np.array([prop.base_from_thing for prop in roots])))
         faults += [OTHER_LABEL] * (setting.instruction != instruction)
         if len(starts) <= LAYOUTS:
             faults += [f"{name}: {fault}." for name, fault in asset_faults(setting) if fault]
             setting.ask_scene("sabotages", list[Sabotage])
             states = list(posed_states(setting))
-            missing = {"goal_state", "near_miss"} - {kind for kind, _, _ in states}
+            missing = {"goal_state", "near_miss"} - {kind for kind, _, _, _ in states}
             faults += [f"There must be at least one {kind}." for kind in missing]
             notes += [
-                f"{kind} {name!r}: {account(setting.scene, frames)}" for kind, name, frames in states if not notes
+                f"{kind} {name!r}: {account(setting.scene, frames)}" for kind, name, frames, _ in states if not notes
             ]
     share, area_m2 = coverage(rig, starts)
     notes.insert(0, f"The layouts cover {share:.0%} of the workspace of {area_m2:.3f} m2.")
@@ -72,12 +73,12 @@ def scene_pictures(rig_folder: Path, rig: Rig, recipe: Recipe, instruction: str)
         for key in rig.cameras
     ]
     if states := list(posed_states(settings[0]))[:SHOWN_STATES]:
-        first = settings[0].scene.first_prop
-        poses = np.array([pose(frames[-1].rotations, frames[-1].positions) for _, _, frames in states])
-        posed = replace(rollouts[0].at([0] * len(states)), link_poses=poses[:, :first], prop_poses=poses[:, first:])
+        lasts = [frames[-1] for _, _, frames, _ in states]
+        posed = rollout_of(settings[0].scene, lasts, rollouts[0].action[[0] * len(lasts)], FIRST_SEED, instruction)
+        posed = replace(posed, consecutive=False)
         shots = photographs(rig_folder, posed, range(len(states)))
         key = next(key for key, camera in rig.cameras.items() if camera.fixed)
-        tiles = [(f"{kind[:4]}: {name}", shot[key]) for (kind, name, _), shot in zip(states, shots, strict=True)]
+        tiles = [(f"{kind[:4]}: {name}", shot[key]) for (kind, name, *_), shot in zip(states, shots, strict=True)]
         pictures.append(Picture.of("The states of layout 0, once settled", sheet(tiles)))
     return pictures
 

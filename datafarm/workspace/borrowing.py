@@ -8,7 +8,7 @@ from datafarm.request import Options, overlaid, parse_request, read_options
 from datafarm.workspace.files import remove, write_whole
 from datafarm.workspace.workspace import Workspace
 
-OF_THE_CAMERAS = ("robot", "units", "motor_calibration", "intrinsics")
+OF_THE_CAMERAS = ("robot", "units", "motor_calibration", "arm_spacing_m", "intrinsics")
 
 
 def borrow_rig(workspace: Workspace, given: Options) -> Options:

@@ -42,7 +42,7 @@ class Source(Record):
 
     def sees_as(self, other: "Source | None") -> bool:
         """Whether the cameras that were found for one hold for the other."""
-        keys = {"robot", "units", "motor_calibration", "cameras", "intrinsics", "rig"}
+        keys = {"robot", "units", "motor_calibration", "arm_spacing_m", "cameras", "intrinsics", "rig"}
         mine, theirs = (
             each and (each.recording_hash, each.files_hash, each.hints.model_dump(include=keys))
             for each in (self, other)

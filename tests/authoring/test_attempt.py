@@ -115,7 +115,7 @@ def test_the_wrist_stays_near_its_recorded_turn():
     for roll in (-1.5, 0.0, 1.5):
         turned = rig.but(motion=rig.motion.but(grasp=(*rig.motion.grasp[:4], roll, 0.16)))
         setting = Setting(turned, PICK_PLACE, "x", 3)
-        pinch = setting.planner.grasp(1, setting.physics().base_from_props, np.random.default_rng(0))
+        pinch = setting.planners[0].grasp(1, setting.physics().base_from_props, np.random.default_rng(0))
         assert abs(pinch.closed[4] - roll) < np.pi / 4 + 0.15
         tips = load_robot("so101").fingertips(load_robot("so101").link_poses(pinch.closed))
         assert np.linalg.norm(tips.mean(axis=0) - setting.layout.props[1].position) < 0.008

@@ -11,15 +11,22 @@ from datafarm.certification import checks
 from datafarm.errors import InputError
 from datafarm.grounding.hints import Hints
 from datafarm.robots.catalogue import descriptions
-from tests.rigs import other_rig, panda_rig, so101_rig, thing, with_laptop
+from tests.rigs import dual_rig, other_rig, panda_rig, so101_rig, thing, with_laptop
 
-RIGS = {"so101": lambda: so101_rig(fps=15), "panda_robotiq": panda_rig}
-ROBOTS = [pytest.param(name, marks=[pytest.mark.real] * (name != "so101")) for name in descriptions()]
+RIGS = {
+    "so101": lambda: so101_rig(fps=15),
+    "panda_robotiq": panda_rig,
+    "so101_dual": dual_rig,
+    "piper_dual": lambda: dual_rig("piper_dual"),
+}
+ROBOTS = [pytest.param(name, marks=[pytest.mark.real] * (not name.startswith("so101"))) for name in descriptions()]
 
 
-def faults(rig, recipe, gate):
-    frame = pd.concat([measure_rollout(rig, roll_out(rig, recipe, "x", seed)) for seed in range(2)], ignore_index=True)
-    failed = [f"{check.name}: {check.fault}" for check in checks.run_checks(rig, recipe, "x") if check.fault]
+def faults(rig, recipe, gate, instruction="x"):
+    frame = pd.concat(
+        [measure_rollout(rig, roll_out(rig, recipe, instruction, seed)) for seed in range(2)], ignore_index=True
+    )
+    failed = [f"{check.name}: {check.fault}" for check in checks.run_checks(rig, recipe, instruction) if check.fault]
     return [*gate("rollout", frame).reasons, *failed]
 
 
@@ -32,7 +39,7 @@ def one_layout(monkeypatch):
 @pytest.mark.parametrize("robot", ROBOTS)
 def test_the_expert_succeeds_and_the_judge_holds_both_ways(robot, name, gate):
     rig = RIGS[robot]() if robot in RIGS else other_rig(robot)
-    assert faults(with_laptop(rig) if name == "close_lid" else rig, load_recipe(name), gate) == []
+    assert faults(with_laptop(rig) if name == "close_lid" else rig, load_recipe(name), gate, BUILT_IN[name][1]) == []
 
 
 def test_a_pen_is_lifted(gate):

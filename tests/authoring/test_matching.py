@@ -77,8 +77,8 @@ def test_one_thing_onto_or_into_another_is_pick_place(sentence):
     [
         "",
         "100 episodes",
-        "fold the towel",
-        "fold the towel in half",
+        "fold the towel in three",
+        "fold the red towel",
         "pour the water into the cup",
         "Move the banana to the right",
         "push the block onto the plate",

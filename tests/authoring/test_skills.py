@@ -7,7 +7,7 @@ import pytest
 from datafarm.admission.rollout import measure_rollout
 from datafarm.authoring.attempt import Setting, roll_out
 from datafarm.geometry.poses import inverse, upright
-from datafarm.robots.robot import load_robot
+from datafarm.robots.robot import robot_of
 from tests.recipes import DRAWER, LID, PICK_PLACE, PUSH, TIP
 from tests.rigs import panda_rig, so101_rig
 
@@ -26,7 +26,7 @@ def test_the_task_is_done_and_passes_the_rollout_gate(recipe, rig, gate):
 @pytest.mark.parametrize("rig", [so101_rig, panda_rig])
 def test_a_grasp_comes_down_off_its_mark_and_is_put_right_before_it_touches(rig):
     rig, corrections = rig(), []
-    robot = load_robot(rig.robot)
+    robot = robot_of(rig)
     for seed in range(6):
         rollout = roll_out(rig, PICK_PLACE, "x", seed).rollout
         block = rollout.prop_poses[:, [prop.name for prop in rollout.props].index(rig.thing("object").name)]
@@ -45,9 +45,9 @@ def test_the_errors_of_a_grasp_leave_room_for_those_of_grounding(rig):
     for seed in range(10):
         setting, rollout = Setting(rig, PICK_PLACE, "x", seed), roll_out(rig, PICK_PLACE, "x", seed).rollout
         block = [prop.name for prop in rollout.props].index(rig.thing("object").name)
-        gaps = np.array([setting.planner.gripper.gap_m(joint) for joint in rollout.action[:, -1]])
+        gaps = np.array([setting.planners[0].gripper.gap_m(joint) for joint in rollout.action[:, -1]])
         closing = np.flatnonzero(np.diff(gaps[: 1 + np.argmin(gaps[5:]) + 5]) > -1e-4)[-1] + 1
-        clearance = setting.planner.clearance
+        clearance = setting.planners[0].clearance
         rooms += [clearance.gap_m(each, rollout.prop_poses[0], block) for each in rollout.action[:closing]]
     assert 0.005 < min(rooms) < 0.02
 
@@ -70,13 +70,13 @@ def test_which_side_of_a_block_is_grasped_does_not_hang_on_the_recorded_blocks_y
         props = setting.physics().base_from_props.copy()
         for yaw in np.linspace(0, np.pi / 2, 12, endpoint=False):
             props[block] = upright(props[block, :3, 3], yaw)
-            rolls.append(setting.planner.grasp(block, props, np.random.default_rng(0)).closed[4])
+            rolls.append(setting.planners[0].grasp(block, props, np.random.default_rng(0)).closed[4])
     assert np.abs(np.subtract(rolls[:12], rolls[12:])).max() < 0.3
 
 
 def test_the_hand_drifts_only_over_the_surface_and_the_way_to_it():
     rig = so101_rig()
-    robot, outline = load_robot(rig.robot), np.array(rig.surface.outline)
+    robot, outline = robot_of(rig), np.array(rig.surface.outline)
     start = robot.tool_poses(robot.link_poses(np.array(rig.motion.start)))[:2, 3]
     outline[:, 1] = np.maximum(outline[:, 1], start[1])
     rig = rig.but(surface=rig.surface.but(outline=tuple(map(tuple, outline))))

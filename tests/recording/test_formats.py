@@ -125,7 +125,7 @@ def test_a_home_made_recording_is_read_and_its_ticks_convert(shared):
     recordings = [read_recording(str(root), episode) for episode in range(4)]
     assert any(len(with_live_cameras(each, None).clips) == 1 for each in recordings)
     with pytest.raises(InputError, match="two arms"):
-        measure_recording(recordings[0], describe(recordings[0].robot_type))
+        measure_recording(recordings[0], describe("so101"))
     with pytest.raises(InputError, match="lacks the file"):
         read_recording(str(root), 4)
     for arm, state in enumerate(np.hsplit(np.vstack([each.state for each in recordings]), 2), 1):

@@ -32,7 +32,7 @@ def test_values_round_trip_in_every_unit_and_order(units, random, zero):
 def test_the_fingers_close_along_the_tools_y_and_meet(name):
     robot = load_robot(name)
     gripper, joints = robot.description.gripper, np.tile(robot.limits.mean(axis=1), (2, 1))
-    joints[:, -1] = gripper.closed, gripper.closed + 0.3 * (gripper.open - gripper.closed)
+    joints[:, robot.grips] = [[gripper.closed], [gripper.closed + 0.3 * (gripper.open - gripper.closed)]]
     links = robot.link_poses(joints)
     assert robot.finger_gap(links)[0] < 0.006 < robot.finger_gap(links)[1]
     tips = transform(inverse(robot.tool_poses(links))[1], robot.fingertips(links)[1])

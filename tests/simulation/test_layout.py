@@ -59,7 +59,7 @@ def test_a_folded_start_beyond_the_models_limits_is_drawn_in_a_little():
     rig = so101_rig()
     folded = (0, -1.8, 1.7, 1.2, 0, 0)
     planner = Planner(Scene(rig.but(motion=rig.motion.but(start=folded)), []))
-    start = usual_start(planner)
+    start = usual_start([planner])
     assert planner.spare_m(np.array(folded), np.empty((0, 4, 4))) < 0 <= planner.spare_m(start, np.empty((0, 4, 4)))
     assert np.abs(start - folded).max() < 0.4
 

@@ -24,6 +24,8 @@ LEAST_EDGES, LEAST_PROP_EDGES, LEAST_FINGER_EDGES = 0.5, 1.5, 3.0
 """Added to that too, so that a few faint edges decide nothing."""
 PROP_MOTION = 0.2
 LAGS = np.arange(-3, 4)
+LEAST_CROSSED_PX = 200
+"""By outlines, over a whole episode."""
 FROZEN_PACE, LEAST_MISSED = 0.25, 0.03
 STALLED_PACE, STALLED_CHANGE = 0.05, 0.25
 """A frame that repeats the last has not changed in any other way either."""
@@ -51,7 +53,7 @@ class Motion:
         self._restless = np.zeros(camera.size[::-1], bool)
         self._steps: list[dict[str, float]] = []
         self._changes: deque[tuple[Array, Array]] = deque(maxlen=len(LAGS))
-        self._by_lag = np.zeros(len(LAGS))
+        self._by_lag, self._crossed = np.zeros(len(LAGS)), 0
 
     def see(self, tones: Array, sight: Sight) -> None:
         frame = _Frame(tones, Layers(sight), cv2.mean(tones)[0])
@@ -66,10 +68,16 @@ class Motion:
         steps = {name: np.array([step[name] for step in self._steps]) for name in self._steps[0]}
         return {
             "frozen_frames": steps["frozen"].sum(),
-            "lag_frames": LAGS[self._by_lag.argmax()] if self._by_lag.any() else np.nan,
+            "lag_frames": self._lag(),
             "motion": 1 / (1 + steps["slip"].max()),
             **{name: values.max() for name, values in steps.items() if name not in ("frozen", "slip")},
         }
+
+    def _lag(self) -> float:
+        """The camera of an arm that waits may see nothing move, and then nothing can be late in it."""
+        if not self._fixed and self._crossed < LEAST_CROSSED_PX:
+            return 0
+        return LAGS[self._by_lag.argmax()] if self._by_lag.any() else np.nan
 
     def _step(self, before: _Frame, now: _Frame) -> dict[str, float]:
         trace = self._tracer.trace(before.layers, now.layers)
@@ -128,6 +136,7 @@ class Motion:
         old, new = before.layers.sight.labels, now.layers.sight.labels
         crossed = np.flatnonzero((old != new) & (old != UNSURE) & (new != UNSURE))
         change = cv2.transform(cv2.absdiff(before.tones, now.tones), np.ones((1, 3))).ravel()
+        self._crossed += len(crossed)
         self._changes.append((change, crossed))
         if len(self._changes) == len(LAGS):
             self._by_lag += [change[self._changes[len(LAGS) // 2][1]].sum() for change, _ in self._changes]

@@ -16,7 +16,7 @@ from datafarm.geometry.camera import Camera
 from datafarm.geometry.mesh import Mesh
 from datafarm.records import Array
 from datafarm.rig import Rig
-from datafarm.robots.robot import load_robot
+from datafarm.robots.robot import robot_of
 from datafarm.simulation.rollout import Rollout, props_of
 
 MARGIN_PX = 8
@@ -92,6 +92,6 @@ def _first_things(rig: Rig, camera: Camera, recorded: Recorded) -> Array:
     """Where the arm and the things stood as the recording began."""
     movers, start = [thing for thing in rig.things if thing.role != "other"], np.array([rig.motion.start])
     poses = np.reshape([thing.base_from_thing for thing in movers], (1, -1, 4, 4))
-    still = Rollout(0, "", start, start, load_robot(rig.robot).link_poses(start), props_of(movers), poses)
+    still = Rollout(0, "", start, start, robot_of(rig).link_poses(start), props_of(movers), poses)
     first = next(sights(rig, camera, still, recorded.arm))
     return grown((first.bodies >= 0) | first.riders | first.near_wrist, MARGIN_PX)

@@ -8,18 +8,20 @@ import trimesh
 
 from datafarm.admission.render.tones import grown
 from datafarm.geometry.camera import Camera
+from datafarm.geometry.cloth import FINER
 from datafarm.geometry.mesh import Mesh, join, one_part, shape_mesh
 from datafarm.geometry.poses import inverse
 from datafarm.geometry.raster import project, rasterize
 from datafarm.records import Array
 from datafarm.rig import Rig
-from datafarm.robots.robot import Robot, load_robot
+from datafarm.robots.robot import Robot, robot_of
 from datafarm.robots.surface import robot_mesh
+from datafarm.simulation.bodies import Bodies
 from datafarm.simulation.rollout import Prop, Rollout
 
 BACKGROUND, UNSURE, ARM, FIRST_PROP = 0, 1, 2, 3
 """Labels. `UNSURE` is what hides things but has no trusty outline: the base, the `other` things, a wrist camera."""
-LENS_M = 0.012
+LENS_M, STILL_M = 0.012, 1e-4
 WRIST_RADIUS = 0.1
 """As a share of the robot's reach."""
 RIDER_MARGIN_PX = 3
@@ -57,22 +59,30 @@ def sights(
 
     `misfits` are points on links at which the real hand is not the model's shape.
     """
-    robot = load_robot(rig.robot)
+    robot = robot_of(rig)
+    moving = Bodies(rollout)
     others = [thing for thing in rig.things if thing.role == "other"]
     shapes = [prop.shape for prop in rollout.props] + [thing.shape for thing in others]
-    solids = [shape_mesh(shape, len(robot.links) + index) for index, shape in enumerate(shapes)]
-    mesh = join([_certain_parts(robot, camera), *solids, *([screens] if screens else [])])
-    links = np.where(robot.model.body_weldid == 0, UNSURE, ARM)
+    numbers = [*range(moving.links, moving.links + len(rollout.props)), *len(moving.owners) + np.arange(len(others))]
+    rigid = join([_certain_parts(robot, camera), *map(shape_mesh, shapes, numbers)])
+    behind = [screens] if screens else []
+    mesh = join([moving.whole(rigid), *behind])
+    links = np.where(robot.still, UNSURE, ARM)
     props = np.zeros(len(rollout.props))
     for label, parts in enumerate(wholes(rollout), FIRST_PROP):
         props[parts] = label
-    label_of = np.concatenate([links, props, np.full(len(others), UNSURE), [BACKGROUND]]).astype(np.uint8)
-    body_of = np.append(mesh.face_body, -1).astype(np.int16)
+    label_of = np.concatenate(
+        [np.append(links, props)[moving.owners], np.full(len(others), UNSURE), [BACKGROUND]]
+    ).astype(np.uint8)
+    # A cloth's motion is followed in patches that are large enough to show it.
+    body_of = np.append(join([moving.whole(rigid, FINER), *behind]).face_body, -1).astype(np.int16)
     standing = np.array([*(thing.base_from_thing for thing in others), np.eye(4)])
     backdrop = np.arange(len(mesh.faces) + 1) >= len(mesh.faces) - (len(screens.faces) if screens else 0)
     carried, zone = _carried(robot, arm), _wrist_zone(rig, robot)
-    for link_poses, prop_poses in zip(rollout.link_poses, rollout.prop_poses, strict=True):
-        poses = inverse(robot.camera_poses(camera, link_poses)) @ np.concatenate([link_poses, prop_poses, standing])
+    # Digits that change have no past. Nor, from close by, has a drawer that runs under its cabinet's crisp shadow.
+    changing = moving.switched | np.pad(_drawers_moving(rollout), ((0, 0), (moving.links, 0))) & (not camera.fixed)
+    for link_poses, body_poses, switched in zip(rollout.link_poses, moving.poses, changing, strict=True):
+        poses = inverse(robot.camera_poses(camera, link_poses)) @ np.concatenate([body_poses, standing])
         found = rasterize(mesh, poses, camera)
         bodies = body_of.take(found.face)
         labels, (riders, near_wrist) = label_of.take(bodies), np.zeros((2, *bodies.shape), bool)
@@ -85,14 +95,24 @@ def sights(
             x, y = spots[((spots[:, :2] >= 0) & (spots[:, :2] < camera.size)).all(axis=1), :2].T
             riders[y, x] = True
             riders = grown(riders, 1)
+        if switched.any():
+            riders = riders | grown(np.append(switched[moving.owners], [False] * len(standing)).take(bodies), 1)
         yield Sight(labels, bodies, label_of, found.nearness, riders, near_wrist, poses, ~backdrop.take(found.face))
+
+
+def _drawers_moving(rollout: Rollout) -> Array:
+    """(frames, props): the hollow parts that have moved against their whole since the frame before."""
+    names, moved = [prop.name for prop in rollout.props], np.zeros(rollout.prop_poses.shape[:2], bool)
+    for number, prop in enumerate(rollout.props):
+        if prop.whole and prop.shape.hollow:
+            local = inverse(rollout.prop_poses[:, names.index(prop.whole)]) @ rollout.prop_poses[:, number]
+            moved[1:, number] = np.abs(np.diff(local, axis=0)).max(axis=(1, 2)) > STILL_M
+    return moved
 
 
 def finger_links(rig: Rig) -> Array:
     """Those of the hand that have a joint between them and the wrist."""
-    robot = load_robot(rig.robot)
-    welds = robot.model.body_weldid
-    return np.flatnonzero(robot.hand & (welds != welds[robot.links.index(robot.description.wrist_link)]))
+    return np.flatnonzero(robot_of(rig).jaws)
 
 
 def wholes(rollout: Rollout) -> list[list[int]]:
@@ -112,16 +132,19 @@ def prop_colours(rig: Rig, camera: str, prop: Prop) -> Array:
 
 def _carried(robot: Robot, arm: Mesh | None) -> Mesh:
     """The model's own camera mount, and the wrist as it was seen."""
-    model, wrist = robot_mesh(robot), robot.links.index(robot.description.wrist_link)
+    model, wrists = robot_mesh(robot), [robot.wrist(number) for number in range(len(robot.arms))]
     return join(
-        [model.select(robot.accessories[model.face_body]), *([arm.select(arm.face_body == wrist)] if arm else [])]
+        [
+            model.select(robot.accessories[model.face_body]),
+            *([arm.select(np.isin(arm.face_body, wrists))] if arm else []),
+        ]
     )
 
 
 def _wrist_zone(rig: Rig, robot: Robot) -> Mesh:
     ball = trimesh.creation.icosphere(1, WRIST_RADIUS * robot.description.reach_m)
     places = [(camera.mount, camera.position) for camera in rig.cameras.values() if not camera.fixed]
-    places.append((robot.description.wrist_link, (0, 0, 0)))
+    places += [(robot.links[robot.wrist(arm)], (0, 0, 0)) for arm in range(len(robot.arms))]
     return join([one_part(ball.vertices + at, ball.faces, robot.links.index(link), (0, 0, 0)) for link, at in places])
 
 

@@ -1,4 +1,5 @@
 """All that a recipe can call. Lengths are in metres and angles in radians, in the robot's base frame with z up.
+With two arms, that is the left one's.
 
 scene.py   scene(world: Builder, rng: random.Random) -> str        places the props, and returns the instruction
            goal_states(world: World) -> States                     what the judge must accept
@@ -15,7 +16,7 @@ functions has 5 s, 64 MB and 5,000 calls to the API. An error that the API raise
 from datafarm.authoring.api.arm import Arm
 from datafarm.authoring.api.builder import Builder
 from datafarm.authoring.api.trace import Trace
-from datafarm.authoring.api.values import Body, Pose, Sabotage, States, Waypoint
+from datafarm.authoring.api.values import Body, Grid, Pose, Sabotage, States, Waypoint
 from datafarm.authoring.api.world import World
 
-__all__ = ["Arm", "Body", "Builder", "Pose", "Sabotage", "States", "Trace", "Waypoint", "World"]
+__all__ = ["Arm", "Body", "Builder", "Grid", "Pose", "Sabotage", "States", "Trace", "Waypoint", "World"]

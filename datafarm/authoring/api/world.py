@@ -1,18 +1,33 @@
 """The props, as a scene or an expert reads them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from datafarm.assembly import envelope, family, parents, posed
-from datafarm.authoring.api.values import Angle, Body, Coordinate, Point, Pose, body_of, checked, index_of, roles_of
+from datafarm.authoring.api.values import (
+    Angle,
+    Body,
+    Coordinate,
+    Grid,
+    Point,
+    Pose,
+    Side,
+    arm_named,
+    body_of,
+    checked,
+    grid_of,
+    index_of,
+    roles_of,
+)
 from datafarm.authoring.recipe import RecipeError
+from datafarm.authoring.sentence import read_times
+from datafarm.authoring.vocabulary import shown_as
 from datafarm.geometry.poses import transform, turned
 from datafarm.records import Array
 from datafarm.rig import Rig, Thing
-from datafarm.robots.robot import load_robot
+from datafarm.robots.robot import robot_of
 from datafarm.simulation import layout
-from datafarm.simulation.planner import axis_xy
 
 
 class World:
@@ -28,16 +43,39 @@ class World:
     """The user's sentence."""
     surface_z: float
     base: tuple[float, float]
-    """Where the arm's first joint stands."""
+    """Where the first joint of `arms[0]` stands."""
+    arms: list[Side]
+    """["only"], or "left" and "right" in an order drawn for each episode. Unless told otherwise, layouts and skills use
+    the first, so a recipe for one arm runs on two."""
+    bases: dict[str, tuple[float, float]]
+    """The same as `base`, for each of the arms."""
+    reach: float
+    """An arm's length: 0.47 for an SO-101, 0.7 for a PiPER. Size made props by it."""
+    viewpoints: list[tuple[float, float, float]]
+    """Where the fixed cameras are."""
+    times: int | None
+    """How many times the sentence asks for, as in "three times"."""
     area: tuple[float, float, float, float]
     """The least x, least y, greatest x and greatest y of the surface. `objection` says which spots will do."""
 
-    def __init__(self, rig: Rig, instruction: str, props: Sequence[Thing], poses: Callable[[], Array]) -> None:
+    def __init__(
+        self,
+        rig: Rig,
+        instruction: str,
+        lead: int,
+        props: Sequence[Thing],
+        poses: Callable[[], Array],
+        nodes: Callable[[], Mapping[int, Array]] = dict,
+    ) -> None:
         self.object, self.goal = roles_of(rig)
         self.parts = {thing.name: thing.mount.parent for thing in rig.things if thing.mount}
         self.instruction, self.surface_z = instruction, rig.surface.height_m
         self._rig, self._props, self._poses, self._region = rig, props, poses, layout.Region(rig)
-        self.base = tuple(axis_xy(load_robot(rig.robot)).tolist())
+        robot = robot_of(rig)
+        self.bases = {arm.side: (x, y) for arm, (x, y) in zip(robot.arms, self._region.axes.tolist(), strict=True)}
+        self.arms = [arm.side for arm in (*robot.arms[lead:], *robot.arms[:lead])]
+        self.base, self.reach, self._nodes = self.bases[self.arms[0]], robot.description.reach_m, nodes
+        self.viewpoints, self.times = [tuple(eye.tolist()) for eye in self._region.eyes], read_times(instruction)
         self.area = tuple(np.concatenate([self._region.low, self._region.high]).tolist())
         self._known = {thing.name: thing for thing in rig.things if thing.role != "other"}
         self._known |= {prop.name: prop for prop in props}
@@ -53,6 +91,23 @@ class World:
     def recorded(self, name: str) -> Body:
         """One of the rig's things, as it stood in the recording's first frame."""
         return body_of(self._rig.things, np.array([thing.base_from_thing for thing in self._rig.things]), name)
+
+    @checked
+    def shown(self, noun: str) -> str | None:
+        """The name of the recording's own thing of this sort, such as "cup" or "towel", if it has one to place."""
+        thing = shown_as(self._rig, noun)
+        return thing.name if thing else None
+
+    @checked
+    def limits(self, name: str) -> tuple[float, float]:
+        """Of a part's hinge or slide."""
+        if not (mount := self._thing(name).mount):
+            raise RecipeError(f"the {name} has no joint")
+        return mount.limits
+
+    @checked
+    def cloth(self, name: str) -> Grid:
+        return grid_of(self._props, self._poses(), self._nodes(), name)
 
     @checked
     def point(self, name: str, local: Point, joint: Angle | None = None) -> tuple[float, float, float]:
@@ -82,21 +137,37 @@ class World:
         return Pose(*root.position, root.yaw, root.pitch, root.roll)
 
     @checked
-    def objection(self, name: str, pose: Pose, graspable: bool = False) -> str:
+    def objection(
+        self, name: str, pose: Pose, graspable: bool | list[str] = False, arms: list[Side] | None = None
+    ) -> str:
         """Why a prop could not stand there among the others, or "" if it could. Draw spots until one will do.
 
         It must be on the surface, 15 mm from other things and marks, in every fixed camera's picture, and in reach from
-        above, all with its parts, and clear of the arm at its start. It need not have been placed yet.
+        above, all with its parts, and clear of the arms at their start. It need not have been placed yet. `graspable`
+        may name parts of it. Each of `arms` must reach it, and what is to be grasped must be nearest one of them.
         """
         parts = posed(self._family(name), turned(pose[:3], *pose[3:]))
         own = {part.name for part in parts}
         there = [prop.at(at) for prop, at in zip(self._props, self._poses(), strict=True) if prop.name not in own]
         if objection := self._region.objection(envelope(parts), there):
             return objection
-        props = [*there, *parts]
-        if not self._site or [prop.name for prop in self._site.planner.scene.props] != [prop.name for prop in props]:
+        grasped, rng = [name] * graspable if isinstance(graspable, bool) else graspable, np.random.default_rng(0)
+        return self._site_of([*there, *parts]).arm_objection(there, parts, grasped, rng, self._numbers(arms)) or ""
+
+    @checked
+    def in_reach(self, point: Point, arm: Side | None = None) -> bool:
+        """Whether an arm can work there from above, with some reach to spare, and the fixed cameras see it."""
+        planner = (self._site or self._site_of([])).planners[self._numbers([arm] if arm else None)[0]]
+        return bool(self._region.seen(np.array([point]))[0]) and planner.in_reach(np.array(point))
+
+    def _site_of(self, props: list[Thing]) -> layout.Site:
+        known = self._site and [prop.name for prop in self._site.planners[0].scene.props]
+        if not self._site or known != [prop.name for prop in props]:
             self._site = layout.Site(self._rig, props)
-        return self._site.arm_objection(there, parts, [name] * graspable, np.random.default_rng(0)) or ""
+        return self._site
+
+    def _numbers(self, arms: list[Side] | None) -> list[int]:
+        return [arm_named(list(self.bases), side) for side in (self.arms[:1] if arms is None else arms)]
 
     def _thing(self, name: str) -> Thing:
         known = list(self._known.values())

@@ -1,4 +1,4 @@
-"""What rides on the wrist link but is missing from the robot's model: a camera, its bracket, a cable."""
+"""What rides on a wrist link but is missing from the robot's model: a camera, its bracket, a cable."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -48,18 +48,21 @@ def absent_links(footage: Footage, scene: Mesh, plates: Mapping[str, Array]) -> 
 
 
 def carve(
-    footage: Footage, scenes: Mapping[str, Mesh], plates: Mapping[str, Array], movers: Mapping[str, Array]
+    footage: Footage, scenes: Mapping[str, Mesh], plates: Mapping[str, Array], movers: Mapping[str, Array], arm: int
 ) -> list[Mesh]:
     """No mesh, or one with a dark and a light part: the fewest voxels that explain what the model does not."""
     robot, cell_m = footage.robot, CELL * footage.reach_m
-    wrist, half = robot.links.index(robot.description.wrist_link), round(EXTENT / CELL)
+    wrist, half = robot.wrist(arm), round(EXTENT / CELL)
     links, scene = footage.rollout.link_poses[0], next(iter(scenes.values()))
-    wrist_from_tool = inverse(links[wrist]) @ robot.tool_poses(links)
+    wrist_from_tool = inverse(links[wrist]) @ robot.tool_poses(links, arm)
     shape, corner = (2 * half + 1,) * 3, 0.4 * wrist_from_tool[:3, 3] - half * cell_m
     points = corner + cell_m * np.indices(shape).reshape(3, -1).T
 
     # Whatever rides here is near the hand, or near the lens of a wrist camera.
-    hand = transform(inverse(links[wrist]), footage.placed(scene, 0)[robot.hand[scene.body]])
+    hand = transform(
+        inverse(links[wrist]),
+        footage.placed(scene, 0)[robot.hand[scene.body] & np.isin(scene.body, robot.arms[arm].links)],
+    )
     lenses = [camera.position for camera in footage.rig.cameras.values() if camera.mount == robot.links[wrist]]
     far = np.ones(shape, bool)
     far[tuple(np.clip(np.round((np.vstack([hand, *lenses]) - corner) / cell_m), 0, 2 * half).astype(int).T)] = False

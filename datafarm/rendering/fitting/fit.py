@@ -105,9 +105,10 @@ def _cutouts(
     arms: Mapping[str, Skin],
     settings: Settings,
 ) -> dict[str, Cutout]:
-    found, links = {}, {link: link for link in np.flatnonzero(footage.robot.hand).tolist()}
+    found = {}
     for key, take in footage.takes.items():
         if not take.camera.fixed:
+            links = {link: link for link in footage.robot.hand_with(take.camera).tolist()}
             shot = Shot(arms[key].of_bodies(links), Panorama(footage.dome, backdrops[key].picture))
             easel, drawn = Easel(footage.sized_rig, key, shot, settings, np.random.default_rng(0)), []
             for poses in take.poses:
@@ -125,7 +126,7 @@ def _responses(footage: Footage, looks: Looks) -> dict[str, Response]:
     for key, take in footage.takes.items():
         mesh = looks.skins[key].mesh
         bodies = np.stack([take.raster(mesh, index).bodies(mesh) for index in chosen])
-        cut = np.isin(bodies, np.flatnonzero(footage.robot.hand)) & (key in looks.cutouts)
+        cut = np.isin(bodies, footage.robot.hand_with(take.camera) if key in looks.cutouts else [])
         pairs = zip(bodies > STILL, cut, strict=True)
         drawn = np.stack([grown(moving, take.px(0.01)) & ~grown(hand, take.px(0.02)) for moving, hand in pairs])
         made = np.stack([pictures[key] for pictures in rebuilt])

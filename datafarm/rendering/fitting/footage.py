@@ -23,7 +23,7 @@ from datafarm.rendering.light import Light
 from datafarm.rendering.shadows import blocked
 from datafarm.rendering.skin import prop_mesh
 from datafarm.rig import Rig, Thing
-from datafarm.robots.robot import Robot, load_robot
+from datafarm.robots.robot import Robot, robot_of
 from datafarm.simulation.rollout import Rollout, props_of
 
 FRAMES = 40
@@ -74,7 +74,7 @@ class Footage:
         chosen = _spread_out(joints)
         whole = replay(rig, joints, sightings.poses)
         rollout, earlier = whole.at(chosen), whole.at(np.maximum(np.subtract(chosen, 1), 0))
-        robot, takes = load_robot(rig.robot), {}
+        robot, takes = robot_of(rig), {}
         for key, camera in rig.cameras.items():
             scale = min(1, math.sqrt(MOST_PIXELS / math.prod(camera.size)))
             size = round(scale * camera.size[0]), round(scale * camera.size[1])
@@ -92,7 +92,7 @@ class Footage:
 
     @cached_property
     def robot(self) -> Robot:
-        return load_robot(self.rig.robot)
+        return robot_of(self.rig)
 
     @cached_property
     def dome(self) -> Dome:
@@ -138,7 +138,7 @@ def replay(rig: Rig, joints: Array, thing_poses: Array) -> Rollout:
     """Frames of the recording as a rollout, for a renderer to rebuild."""
     moves = np.array([thing.role != "other" for thing in rig.things])
     props = props_of([thing for thing in rig.things if thing.role != "other"])
-    return Rollout(0, rig.task, joints, joints, load_robot(rig.robot).link_poses(joints), props, thing_poses[:, moves])
+    return Rollout(0, rig.task, joints, joints, robot_of(rig).link_poses(joints), props, thing_poses[:, moves])
 
 
 def _between(rows: Array, times: Array) -> Array:

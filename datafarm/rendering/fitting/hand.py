@@ -45,7 +45,8 @@ class _Stack:
 
 def cut_out(footage: Footage, survey: Survey, gains: Array, drawn: Array) -> Cutout | None:
     """`drawn` is the model's hand in each frame, as RGBA. None if the fingers never rest, or the cut is poor."""
-    take, mesh = survey.take, survey.mesh.select(footage.robot.hand[survey.mesh.face_body])
+    take, robot = survey.take, footage.robot
+    mesh = survey.mesh.select(np.isin(survey.mesh.face_body, robot.hand_with(take.camera)))
     lens, poses = Lens(take.camera), inverse(take.base_from_camera)[:, None] @ take.poses[:, : footage.links]
     places = poses[:, np.unique(mesh.body), :3] @ [*np.full(3, 0.03 * footage.reach_m), 1]
     apart = np.linalg.norm(places[:, None] - places, axis=-1).max(axis=2) / footage.reach_m
@@ -53,7 +54,7 @@ def cut_out(footage: Footage, survey: Survey, gains: Array, drawn: Array) -> Cut
     if not rests.any():
         return None
     # Open fingers hide neither each other nor anything that they hold.
-    widest = np.where(rests, footage.robot.finger_gap(take.poses), -np.inf).argmax()
+    widest = np.where(rests, robot.finger_gap(take.poses, robot.arm_of(take.camera.mount)), -np.inf).argmax()
     chosen = (rests * (apart[widest] < ALIKE) * np.exp(-3 * apart / ALIKE).sum(axis=1)).argmax()
     relief, columns = Relief.of(mesh, poses[chosen], lens), []
     for at in np.argsort(apart[chosen], kind="stable")[:MOST_FRAMES]:

@@ -41,7 +41,12 @@ def survey(footage: Footage) -> tuple[dict[str, Survey], Mesh]:
     model = model.select(~absent_links(footage, model, plates)[model.face_body])
     screens = {key: find_screens(take, model, plates[key], clear[key]) for key, take in fixed.items()}
     before = {key: join([model, *screens[key]]) for key in fixed}
-    scene = join([model, *carve(footage, before, plates, movers)])
+    scene = join(
+        [
+            model,
+            *(mesh for arm in range(len(footage.robot.arms)) for mesh in carve(footage, before, plates, movers, arm)),
+        ]
+    )
     surveys = {}
     for key, take in footage.takes.items():
         # What was carved is mostly the wrist camera itself.

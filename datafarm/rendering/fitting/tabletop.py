@@ -18,7 +18,7 @@ from datafarm.rendering.shadows import Window
 from datafarm.rendering.skin import STILL, rig_mesh
 from datafarm.rendering.tabletop import Tabletop, save_tabletops
 from datafarm.rig import Rig
-from datafarm.robots.robot import load_robot
+from datafarm.robots.robot import robot_of
 
 CELLS, WIDTH = 768, 3.3
 """Of the plan on which the cameras are compared; its width is a share of the robot's reach."""
@@ -33,7 +33,7 @@ DARKEST, BRIGHTEST = 0.45, 1.2
 def fit_tabletops(rig_folder: Path) -> None:
     rig, looks = Rig.load(rig_folder), Looks.load(rig_folder)
     dome, mesh = looks.settings.dome, rig_mesh(rig)
-    plan = Window(np.array(dome.focus), WIDTH * load_robot(rig.robot).description.reach_m, CELLS)
+    plan = Window(np.array(dome.focus), WIDTH * robot_of(rig).description.reach_m, CELLS)
     known = cv2.fillPoly(np.zeros((CELLS, CELLS), np.uint8), [_cells(plan, np.array(rig.surface.outline))], (1,)) > 0
     cameras = {key: c.resized(*looks.backdrops[key].shape[1::-1]) for key, c in rig.cameras.items() if c.fixed}
     still = mesh.select(mesh.face_body == STILL)

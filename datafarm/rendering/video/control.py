@@ -20,10 +20,10 @@ NEGATIVE = (
 )
 
 
-def edges(mesh: Mesh, camera_from_body: Array, camera: Camera) -> tuple[Array, Array]:
-    """White on black, and the bodies that are in view."""
+def edges(mesh: Mesh, camera_from_body: Array, camera: Camera, seamless: Array) -> tuple[Array, Array]:
+    """White on black, and the bodies that are in view. No line is drawn between those of one `seamless` number."""
     found = rasterize(mesh, camera_from_body, camera)
-    bodies, normals = found.bodies(mesh), unit(mesh.face_vectors[found.face])
+    bodies, normals = np.append(seamless, -1)[found.bodies(mesh)], unit(mesh.face_vectors[found.face])
     lines = np.zeros(bodies.shape, bool)
     for here, beside in ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])):
         near = found.nearness[here], found.nearness[beside]
@@ -32,7 +32,7 @@ def edges(mesh: Mesh, camera_from_body: Array, camera: Camera) -> tuple[Array, A
     return np.repeat(255 * lines.view(np.uint8)[..., None], 3, axis=2), np.unique(bodies)
 
 
-def prompt(chunk: Rollout, in_view: set[int], cameras: int, appearance: Appearance) -> str:
+def prompt(chunk: Rollout, in_view: set[int], cameras: int, appearance: Appearance, arms: int = 1) -> str:
     """Never the task, or a prop that is out of view: a model draws what it is told of, and too early."""
     links, travel = chunk.link_poses.shape[1], np.ptp(chunk.prop_poses, axis=0).max(axis=(1, 2))
     shown = [(prop.family, travel[at] > MOVED) for at, prop in enumerate(chunk.props) if links + at in in_view]
@@ -40,7 +40,7 @@ def prompt(chunk: Rollout, in_view: set[int], cameras: int, appearance: Appearan
     resting = dict.fromkeys(name for name, _ in shown if name not in moving)
     sentences = [
         f"A split screen of {cameras} synchronized real cameras that film" if cameras > 1 else "A real camera films",
-        "one robot arm at a table, exactly as in the reference picture.",
+        f"{'one robot arm' if arms == 1 else 'two robot arms'} at a table, exactly as in the reference picture.",
         *(f"The arm moves the {name}." for name in moving),
         *(f"The {name} stays where it is." for name in resting),
         *[f"The scene: {appearance.text}."]

@@ -13,7 +13,8 @@ from datafarm.rendering.photo import PhotoRenderer, with_props
 from datafarm.rendering.video.canvas import Canvas
 from datafarm.rendering.video.chunks import Frame, model_length
 from datafarm.rendering.video.control import edges, prompt
-from datafarm.robots.robot import load_robot
+from datafarm.robots.robot import robot_of
+from datafarm.simulation.bodies import Bodies
 from datafarm.simulation.rollout import Rollout
 
 
@@ -35,21 +36,22 @@ def paint(
 ) -> list[Frame]:
     """One model frame for each state, whatever the frame rate. The last is repeated up to a length that it can make."""
     rig, chunk = photo.rig.varied(rollout.seed), rollout.at(span)
-    robot, canvas = load_robot(rig.robot), Canvas.holding({key: c.size for key, c in rig.cameras.items()}, pixels)
+    robot, canvas = robot_of(rig), Canvas.holding({key: c.size for key, c in rig.cameras.items()}, pixels)
     cameras = {key: camera.resized(*canvas.tiles[key][2:]) for key, camera in rig.cameras.items()}
     meshes = {key: with_props(photo.looks.skins[key], photo.looks.settings.movers, chunk).mesh for key in cameras}
     control, in_view = [], set[int]()
-    for links, props in zip(chunk.link_poses, chunk.prop_poses, strict=True):
+    bodies = Bodies(chunk)
+    for links, poses in zip(chunk.link_poses, bodies.poses, strict=True):
         drawn = {
-            key: edges(meshes[key], inverse(robot.camera_poses(camera, links)) @ np.concatenate([links, props]), camera)
+            key: edges(meshes[key], inverse(robot.camera_poses(camera, links)) @ poses, camera, bodies.seamless)
             for key, camera in cameras.items()
         }
         control.append(canvas.joined({key: lines for key, (lines, _) in drawn.items()}))
-        in_view.update(*(bodies.tolist() for _, bodies in drawn.values()))
+        in_view.update(*(shown.tolist() for _, shown in drawn.values()))
     order = Order(
         control=control + control[-1:] * (model_length(len(control)) - len(control)),
         reference=canvas.joined(next(photo.frames(chunk, appearance))),
-        prompt=prompt(chunk, in_view, len(cameras), appearance),
+        prompt=prompt(chunk, in_view, len(cameras), appearance, len(robot.arms)),
         seed=int(np.random.default_rng([rollout.seed, span.start, attempt]).integers(2**31)),
     )
     made, wanted = model(order), (len(order.control), *control[0].shape)
