@@ -240,10 +240,9 @@ class Skills:
                 if point.any():  # only that point counts, so the hand keeps its own tilt
                     kept = pose(hold.tool_from_level[:3, :3], seen.tool_from_level[:3, 3])
                     seen = replace(seen, prop_from_level=inverse(seen.tool_from_prop) @ kept)
+                exact = yaw is not None or bool(point.any())
                 turns = turn + np.array(GIVING_RAD if yaw is None else [0])
-                tries = (
-                    self.planner.release(seen, position, each, yaw is not None, props, planned[:-1]) for each in turns
-                )
+                tries = (self.planner.release(seen, position, each, exact, props, planned[:-1]) for each in turns)
                 if (found := next(filter(None, tries), None)) is None:
                     raise SkillFailure(
                         f"The {self._name(hold.prop)} shifted in the hand, which put its place out of reach"
