@@ -79,7 +79,12 @@ def check_recipe(recipe: Recipe, instruction: str, own_task: str) -> None:
     for name in (name for name in BUILT_IN if recipe.sources["expert.py"] == load_recipe(name).sources["expert.py"]):
         # A recording may pick and place under a text that tells only half of it, such as "grab the cube".
         allowed = (name, None, "lift") if own_text and name == "pick_place" else (name, None)
-        if (asked := fitting_recipe(instruction) if own_text else match_recipe(instruction)) not in allowed:
+        # Its own text may be anything, for a recipe that does as it did with its things. It vouches for no other.
+        as_recorded = own_text and name not in OWN_PROPS
+        asked = fitting_recipe(instruction) if as_recorded else match_recipe(instruction)
+        if asked not in allowed and not (
+            as_recorded and name == "pick_place" and asked in ("stack_cups", "weigh_apple")
+        ):
             raise InputError(
                 f"{instruction!r} asks for the recipe {asked}, and {name} does something else. Leave out --recipe, or "
                 f"give a sentence such as {BUILT_IN[name][1]!r}."

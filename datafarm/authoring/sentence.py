@@ -127,7 +127,7 @@ def read_task(sentence: str) -> str | None:
 
 
 def read_times(sentence: str) -> int | None:
-    if not (found := re.search(rf"\b{_TIMES}\b", sentence.casefold())):
+    if not (found := re.search(rf"\b{_TIMES}\b", " ".join(words(sentence[:MAX_CHARACTERS])))):
         return None
     if found[4] is None:
         return found.lastindex

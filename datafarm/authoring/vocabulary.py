@@ -1,12 +1,11 @@
 """The English that a request is understood in."""
 
-import re
 from math import inf
 from typing import NamedTuple
 
 from datafarm.colours import COLOURS
 from datafarm.geometry.shapes import ShapeKind
-from datafarm.rig import Rig, Thing
+from datafarm.rig import Thing
 
 PICK_VERBS = ("pick", "grab", "grasp", "take", "lift", "get")
 PUT_VERBS = ("put", "place", "stack", "set", "drop", "move", "lay", "transfer", "deposit")
@@ -81,19 +80,3 @@ PLACES = frozenset(
     for word in words.split()
 )
 """A phrase that ends with one of these says where or how, and names no thing."""
-LOOKALIKES = {
-    "apple": (Form("sphere"), Form("fruit")),
-    "scale": (Form("box", high=0.4),),
-    "drum": (Form("cylinder"),),
-}
-"""Nouns that a shape cannot vouch for: a red ball is no apple, unless the recording's task or the user says so."""
-
-
-def shown_as(rig: Rig, noun: str) -> Thing | None:
-    """The rig's thing of this sort that a recipe may place: by its name, or else by its shape."""
-    handled = [thing for thing in rig.things if thing.role != "other"]
-    named = [thing for thing in handled if thing.name.casefold().split()[-1:] == [noun]]
-    said = noun in re.findall(r"\w+", rig.task.casefold())
-    forms = LOOKALIKES.get(noun, ()) if said else ()
-    forms += NOUNS.get(noun, ()) if said or noun in (*SOLID_NOUNS, *CLOTHS) else ()
-    return next(iter([*named, *(t for t in handled if not t.mount and any(form.fits(t) for form in forms))]), None)

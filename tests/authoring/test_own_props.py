@@ -51,10 +51,13 @@ def test_a_recipe_is_not_farmed_under_anothers_words():
     assert cast(RIG, "stack the cups", Hints(), load_recipe("stack_cups").sources["scene.py"]) == RIG
     with pytest.raises(InputError, match="asks for the recipe stack_cups"):
         check_recipe(load_recipe("fold_towel"), "stack the cups", RIG.task)
+    for own_text in ("unfold the towel", "pick and place"):
+        with pytest.raises(InputError, match="No recipe fits"):
+            check_recipe(load_recipe("fold_towel"), own_text, own_text)
 
 
 @pytest.mark.parametrize(
-    ("said", "times"), [("once", 1), ("twice", 2), ("Five times", 5), ("12 times", 12), ("", None)]
+    ("said", "times"), [("once", 1), ("twice", 2), ("Five times", 5), ("5-times", 5), ("12 times", 12), ("", None)]
 )
 def test_a_count_is_read(said, times):
     assert read_times(f"beat the drum {said}") == times
@@ -118,15 +121,15 @@ def test_a_cup_that_is_too_steep_to_nest_fails_its_probe():
 @pytest.mark.parametrize(
     ("name", "task", "real", "made"),
     [
-        ("stack_cups", "move the cup", ("white cup", "dish", (0.05, 0.05, 0.052)), []),
-        ("weigh_apple", "move the apple", ("red ball", "sphere", (0.045,) * 3), ["display", "pan", "scale"]),
+        ("stack_cups", "lift the cup", ("white cup", "dish", (0.05, 0.05, 0.052)), []),
+        ("weigh_apple", "put the apple in the bowl", ("red ball", "sphere", (0.045,) * 3), ["display", "pan", "scale"]),
         (
             "weigh_apple",
-            "move the ball",
+            "put the ball on the apple",
             ("red ball", "sphere", (0.045,) * 3),
             ["apple", "display", "pan", "scale", "stalk"],
         ),
-        ("beat_drum", "move the stick", ("red rod", "rod", (0.14, 0.015, 0.015)), ["bead", "butt", "drum", "drumhead"]),
+        ("beat_drum", "beat the drum", ("red rod", "rod", (0.14, 0.015, 0.015)), ["bead", "butt", "drum", "drumhead"]),
         ("fold_towel", "fold it", ("red cloth", "cloth", (0.15, 0.1, 0.004)), []),
     ],
 )
@@ -143,3 +146,37 @@ def test_the_certificate_tells_of_assumed_props_and_of_the_tie(gate, tmp_path):
     trials = [trial.but(seed=seed) for seed in unseen_seeds(subject, tmp_path)]
     told, tie = weigh(RIG, subject, [], trials, gate, tmp_path).caveats()
     assert f"towel (cloth, {1000 * trial.made['towel'].size_m[0]:.0f} x" in told and tie == TIE_NOTE
+
+
+def test_a_thing_that_has_the_name_and_not_the_shape_is_refused():
+    rig = RIG.but(things=(thing("apple", "object", "cylinder", (0.04,) * 3, (0.22, 0.07), RED),))
+    with pytest.raises(InputError, match="grounded as a cylinder"):
+        roll_out(rig, load_recipe("weigh_apple"), "x", 0)
+
+
+def test_a_cabinet_that_the_rig_describes_is_used():
+    recipe = load_recipe("pull_drawer")
+    *cabinet, _ = Setting(RIG, recipe, "x", 0).layout.props
+    attempt = roll_out(RIG.but(things=(*RIG.things, *(part.but(labels={}) for part in cabinet))), recipe, "x", 1)
+    assert attempt.judged and not attempt.made
+
+
+def test_strikes_with_the_sticks_other_end_are_not_overlooked():
+    expert = """
+        beat = expert
+
+        def expert(robot, world):
+            beat(robot, world)
+            head = world.find("drumhead")
+            robot.carry(head.x, head.y, head.z + 0.04, point=(-world.find("stick").size[0] / 2, 0, 0))
+            up = robot.tool()
+            robot.follow([Waypoint(up.x, up.y, up.z - 0.028, *up[3:])])
+            robot.follow([up])
+    """
+    setting = Setting(RIG, edited(expert=expert, recipe=load_recipe("beat_drum")), "x", 1)
+    physics = setting.physics()
+    assert not setting.run_expert(physics, setting.world(physics))
+    physics.hold(0.5)
+    trace = Trace(setting.scene, physics.frames)
+    assert [len(trace.strikes(end, "drumhead")) for end in ("bead", "butt")] == [3, 1]
+    assert not setting.judge(physics.frames)

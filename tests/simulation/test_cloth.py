@@ -36,15 +36,19 @@ def test_it_is_tied_only_while_the_fingers_are_closed(folded):
     assert 0.1 < tied.mean() < 0.7 and gaps_m[tied].max() <= OPENED_M and not tied[-1]
 
 
-@pytest.mark.parametrize("spoilt", ["the fingers stay open", "they close above it"])
+@pytest.mark.parametrize("spoilt", ["the fingers stay open", "they close above it", "they come down shut"])
 def test_without_a_pinch_it_is_never_tied(folded, spoilt):
     setting, physics = folded
     actions = np.array(physics.actions)
     if spoilt == "the fingers stay open":
         actions[:, -1] = setting.planners[0].gripper.joint(0.02)
+    elif spoilt == "they come down shut":
+        actions[:, -1] = actions[:, -1].min()
+        actions[:, 1] += 0.008  # which presses both into it
     else:
         actions[:, 1] -= np.minimum(np.arange(len(actions)) * 0.005, 0.06)
     spoiled = setting.replay(actions)
+    assert any(sample.fingers_on.all() for sample in spoiled.samples) == (spoilt != "they close above it")
     assert not any(sample.gripped[0] for sample in spoiled.samples) and not setting.judge(spoiled.frames)
 
 

@@ -8,7 +8,7 @@ DRAWER, HANDLE = "drawer", "handle"
 
 def expert(robot: Arm, world: World) -> None:
     real = world.shown("block")
-    cube = world.find(real if real and max(world.recorded(real).size) < 0.036 else "cube")
+    cube = world.find(real if real and max(world.recorded(real).size) < 0.036 else "small cube")
     drawer, opened = world.find(DRAWER), random.uniform(0.88, 0.92) * world.limits(DRAWER)[1]
     shut, out, handle = world.point(DRAWER, (0, 0, 0)), world.point(DRAWER, (0, 0, 0), opened), world.find(HANDLE)
     pulled = (handle.x + out[0] - shut[0], handle.y + out[1] - shut[1], handle.z)

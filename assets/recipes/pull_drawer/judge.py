@@ -6,7 +6,7 @@ DRAWER = "drawer"
 
 
 def judge(trace: Trace) -> bool:
-    cube = "cube" if "cube" in trace.props else trace.props[-1]
+    cube = trace.props[-1]  # it is placed last
     drawer, shut = trace.find(DRAWER), trace.find(DRAWER, 0)
     x, y, z = trace.offset(cube, DRAWER)
     inside = abs(x) < drawer.size[0] / 2 and abs(y) < drawer.size[1] / 2

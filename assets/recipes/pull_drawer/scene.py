@@ -5,7 +5,7 @@ from random import Random
 
 from datafarm.authoring.api import Arm, Builder, Pose, Sabotage, States, World
 
-DRAWER, HANDLE, TRIES = "drawer", "handle", 1200
+DRAWER, HANDLE, CUBE, TRIES = "drawer", "handle", "small cube", 1200
 WOODS = [(150, 104, 62), (224, 222, 214), (96, 128, 160), (196, 160, 112)]
 METALS = [(44, 44, 48), (186, 150, 70), (190, 194, 200)]
 OPEN = 0.92
@@ -14,7 +14,7 @@ OPEN = 0.92
 
 def cube_of(world: World) -> str:
     real = world.shown("block")
-    return real if real and max(world.recorded(real).size) < 0.036 else "cube"
+    return real if real and max(world.recorded(real).size) < 0.036 else CUBE
 
 
 def make_cabinet(world: Builder, rng: Random, cube: float) -> None:
@@ -57,7 +57,7 @@ def cabinet_of(world: World) -> str:
 
 def scene(world: Builder, rng: Random) -> str:
     cube, cabinet = cube_of(world), cabinet_of(world)
-    if cube == "cube":
+    if cube == CUBE:
         side = rng.uniform(0.024, 0.028)
         world.make(cube, "box", (side, side, side), (206, 48, 42), 0.012)
     else:

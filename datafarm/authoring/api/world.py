@@ -20,9 +20,9 @@ from datafarm.authoring.api.values import (
     index_of,
     roles_of,
 )
+from datafarm.authoring.lookalikes import shown_as
 from datafarm.authoring.recipe import RecipeError
 from datafarm.authoring.sentence import read_times
-from datafarm.authoring.vocabulary import shown_as
 from datafarm.geometry.poses import transform, turned
 from datafarm.records import Array
 from datafarm.rig import Rig, Thing
