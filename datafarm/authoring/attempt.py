@@ -10,7 +10,6 @@ from datafarm.authoring.api import Arm, Builder, Trace, World
 from datafarm.authoring.api.builder import ASSUMED
 from datafarm.authoring.recipe import Recipe, RecipeError
 from datafarm.authoring.sandbox import RNG, Journal, call, expect
-from datafarm.geometry.shapes import Shape
 from datafarm.records import Array
 from datafarm.rig import Rig
 from datafarm.robots.robot import robot_of
@@ -19,7 +18,7 @@ from datafarm.simulation.crew import SkillFailure
 from datafarm.simulation.hands import Hands
 from datafarm.simulation.layout import draw_start, planners_of
 from datafarm.simulation.physics import Physics
-from datafarm.simulation.rollout import Rollout
+from datafarm.simulation.rollout import Prop, Rollout
 from datafarm.simulation.sample import Sample
 from datafarm.simulation.scene import Scene
 
@@ -37,8 +36,8 @@ class Attempt:
     failure: str
     """Why a skill gave up, if one did."""
     audit: Audit
-    made: dict[str, Shape]
-    """The props whose shapes are assumed."""
+    made: dict[str, Prop]
+    """The props that are assumed."""
 
 
 class Setting:
@@ -100,7 +99,11 @@ class Setting:
             physics.step(physics.target)
         rollout = physics.rollout(self.seed, self.instruction)
         judged = self.judge(physics.frames[: len(rollout.action)], journal)
-        made = {prop.name: prop.shape for prop in self.layout.props if prop.labels == ASSUMED}
+        made = {
+            prop.name: prop
+            for prop, thing in zip(rollout.props, self.layout.props, strict=True)
+            if thing.labels == ASSUMED
+        }
         at_start = self.judge(physics.frames[:1] * len(rollout.action))
         return Attempt(rollout, judged, at_start, failure, audit(physics), made)
 

@@ -12,6 +12,7 @@ from datafarm.admission.verdict import Gate
 from datafarm.authoring.recipe import Recipe
 from datafarm.certification.checks import KINDS, Check
 from datafarm.certification.trials import Trial, coverage
+from datafarm.colours import colour_name
 from datafarm.comparison import wilson
 from datafarm.errors import GateRefusal
 from datafarm.records import Record, Vector3
@@ -58,6 +59,7 @@ class AssumedProp(Record):
     name: str
     source: Literal["assumed"] = "assumed"
     kinds: tuple[str, ...]
+    colours: tuple[str, ...]
     least_m: Vector3
     most_m: Vector3
     """The range of its sizes in the trials."""
@@ -66,7 +68,8 @@ class AssumedProp(Record):
         sides = (
             dict.fromkeys(f"{1000 * end:.0f}" for end in ends) for ends in zip(self.least_m, self.most_m, strict=True)
         )
-        return f"{self.name} ({' or '.join(self.kinds)}, {' x '.join('-'.join(side) for side in sides)} mm)"
+        size = " x ".join("-".join(side) for side in sides)
+        return f"{self.name} ({' or '.join(self.kinds)}, {size} mm, {'/'.join(self.colours)})"
 
 
 class Certificate(Record):
@@ -145,9 +148,12 @@ def weigh(
 def _assumed_props(trials: list[Trial]) -> list[AssumedProp]:
     found = []
     for name in dict.fromkeys(name for trial in trials for name in trial.made):
-        shapes = [trial.made[name] for trial in trials if name in trial.made]
-        sizes, kinds = np.array([shape.size_m for shape in shapes]), sorted({shape.kind for shape in shapes})
-        found.append(AssumedProp(name=name, kinds=kinds, least_m=sizes.min(axis=0), most_m=sizes.max(axis=0)))
+        props = [trial.made[name] for trial in trials if name in trial.made]
+        sizes, kinds = np.array([prop.shape.size_m for prop in props]), sorted({prop.shape.kind for prop in props})
+        colours = sorted({colour_name(prop.colour) for prop in props})
+        found.append(
+            AssumedProp(name=name, kinds=kinds, colours=colours, least_m=sizes.min(axis=0), most_m=sizes.max(axis=0))
+        )
     return found
 
 

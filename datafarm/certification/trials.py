@@ -10,7 +10,6 @@ from datafarm.admission.rollout import measurements
 from datafarm.assembly import envelope, family
 from datafarm.authoring.attempt import roll_out
 from datafarm.authoring.recipe import Recipe
-from datafarm.geometry.shapes import Shape
 from datafarm.records import Array, Record, Vector2
 from datafarm.rig import Rig
 from datafarm.simulation.layout import Region, planners_of
@@ -31,7 +30,7 @@ class Trial(Record):
     measurements: dict[str, float]
     """For the rollout gate."""
     starts: Starts
-    made: dict[str, Shape] = Field(default_factory=dict)
+    made: dict[str, Prop] = Field(default_factory=dict)
     """The props that the recording lacks."""
     has_cloth: bool = False
 

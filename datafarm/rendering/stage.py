@@ -65,5 +65,7 @@ def film(
 def lit_level(prop: Prop, base_from_prop: Array) -> Window:
     """The plane on which shadows are taken to fall on a prop: its top, or a dish's floor."""
     half_height = np.abs(base_from_prop[2, :3]) @ prop.shape.size_m / 2
-    rise = prop.shape.floor_m - half_height if prop.shape.hollow and base_from_prop[2, 2] > 0.5 else half_height
+    # At a cup's floor, the cup that it sinks into would suddenly darken all of it.
+    floored = prop.shape.kind in ("dish", "bin") and base_from_prop[2, 2] > 0.5
+    rise = prop.shape.floor_m - half_height if floored else half_height
     return Window(base_from_prop[:3, 3] + [0, 0, rise], 1.3 * float(np.linalg.norm(prop.shape.size_m)), PROP_CELLS)

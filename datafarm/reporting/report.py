@@ -90,7 +90,10 @@ def _setup(job: Job, seed: int) -> Setup:
             ahead, left = 1000 * (at[:2, 3] - axis_xy(robot_of(job.rig)))
             long = int(np.argmax(prop.shape.size_m[:2]))
             turn = round(np.degrees(np.arctan2(at[1, long], at[0, long]))) if prop.shape.square else None
-            places.append((prop.name, round(ahead), round(left), turn))
+            size = " x ".join(f"{1000 * side:.0f}" for side in prop.shape.size_m)
+            recorded = prop.name in [thing.name for thing in job.rig.things]
+            name = prop.name if recorded else f"{prop.name} ({colour_name(prop.colour)}, {size} mm)"
+            places.append((name, round(ahead), round(left), turn))
     values = job.rig.varied(seed).action_map.to_values(rollout.action[0]).tolist()
     names = names_of(job.rig.features[ACTION].get("names"))
     start = [(names[at] if len(names) == len(values) else f"value {at + 1}", each) for at, each in enumerate(values)]

@@ -145,7 +145,7 @@ def test_the_certificate_tells_of_assumed_props_and_of_the_tie(gate, tmp_path):
     subject, trial = subject_of(RIG, recipe, "x"), run_trial(RIG, recipe, "x", 0)
     trials = [trial.but(seed=seed) for seed in unseen_seeds(subject, tmp_path)]
     told, tie = weigh(RIG, subject, [], trials, gate, tmp_path).caveats()
-    assert f"towel (cloth, {1000 * trial.made['towel'].size_m[0]:.0f} x" in told and tie == TIE_NOTE
+    assert f"towel (cloth, {1000 * trial.made['towel'].shape.size_m[0]:.0f} x" in told and tie == TIE_NOTE
 
 
 def test_a_thing_that_has_the_name_and_not_the_shape_is_refused():
