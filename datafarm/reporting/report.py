@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from datafarm.certification.certificate import upper_bound
+from datafarm.colours import colour_name
 from datafarm.dataset.episode import video_file
 from datafarm.pages import page
 from datafarm.recording.clips import VideoClip

@@ -14,7 +14,7 @@ from datafarm.geometry.mesh import shape_mesh
 from datafarm.geometry.poses import transform
 from datafarm.geometry.shapes import CLOTH_M, Shape
 from datafarm.simulation.bodies import Bodies
-from datafarm.simulation.cloths import OPENED_M
+from datafarm.simulation.cloths import CLOSED_M, OPENED_M
 from datafarm.simulation.rollout import Rollout
 from tests.rigs import so101_rig
 
@@ -43,8 +43,8 @@ def test_without_a_pinch_it_is_never_tied(folded, spoilt):
     if spoilt == "the fingers stay open":
         actions[:, -1] = setting.planners[0].gripper.joint(0.02)
     elif spoilt == "they come down shut":
-        actions[:, -1] = actions[:, -1].min()
-        actions[:, 1] += 0.008  # which presses both into it
+        actions[:, -1] = setting.planners[0].gripper.joint(0.75 * CLOSED_M)
+        actions[:, 1] += np.minimum(np.arange(len(actions)) * 0.004, 0.01)  # which presses both into it
     else:
         actions[:, 1] -= np.minimum(np.arange(len(actions)) * 0.005, 0.06)
     spoiled = setting.replay(actions)
