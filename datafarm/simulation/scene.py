@@ -159,9 +159,12 @@ def bare_spec(robot: Robot) -> mujoco.MjSpec:
         body.explicitinertial, body.gravcomp, body.fullinertia = True, 1, [np.nan] * 6
         body.mass, body.inertia = full.body_mass[index], full.body_inertia[index]
         body.ipos, body.iquat = full.body_ipos[index], full.body_iquat[index]
-        for geom in list(body.geoms):
+        for number, geom in enumerate(list(body.geoms), full.body_geomadr[index]):
             if not (geom.contype or geom.conaffinity):
                 spec.delete(geom)
+            elif geom.meshname and geom.type != Geom.mjGEOM_MESH:  # every scene would carry the mesh that it fits
+                geom.meshname, geom.alt.type = "", mujoco.mjtOrientation.mjORIENTATION_QUAT
+                geom.pos, geom.quat, geom.size = full.geom_pos[number], full.geom_quat[number], full.geom_size[number]
         if index < mounted and not body.geoms:
             body.add_geom(type=Geom.mjGEOM_BOX, **_bounding_box(full, index)).conaffinity = 0
         for geom in body.geoms:

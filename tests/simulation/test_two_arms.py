@@ -36,6 +36,17 @@ def moving(rollout):
     return np.abs(np.diff(rollout.action, axis=0)).reshape(-1, 2, 6).max(axis=2) > 1e-4
 
 
+@pytest.mark.real
+def test_a_scene_keeps_the_capsules_that_fit_a_mesh_and_not_the_mesh():
+    scene = Scene(dual_rig("piper_dual"), [])
+    full, link = scene.robot.model, "link3"
+    own = np.flatnonzero(scene.model.geom_bodyid == scene.robot.link(link, 0))
+    fitted = np.flatnonzero((full.geom_bodyid == full.body(link).id) & (full.geom_contype > 0))
+    assert scene.model.nmesh == 0 and len(own) == len(fitted) == 1
+    for name in ("geom_pos", "geom_quat", "geom_size"):
+        np.testing.assert_allclose(getattr(scene.model, name)[own], getattr(full, name)[fitted], atol=1e-9)
+
+
 @given(st.floats(-1, 1), st.floats(-3, 3), st.integers(0, 99))
 def test_the_pairs_kinematics_agree_with_its_simulated_model(y, yaw, seed):
     rig = RIG.but(right_base=Base(position=(0.1, y, 0.02), yaw=yaw))

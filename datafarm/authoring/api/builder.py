@@ -39,11 +39,9 @@ class Builder(World):
     """The world while a scene is being set. Only the props that it places appear in the episode."""
 
     def __init__(self, rig: Rig, instruction: str, lead: int, rng: np.random.Generator) -> None:
-        self._placed: list[Thing] = []
-        super().__init__(
-            rig, instruction, lead, self._placed, lambda: np.array([p.base_from_thing for p in self._placed])
-        )
-        self._rng = rng
+        placed: list[Thing] = []
+        super().__init__(rig, instruction, lead, placed, lambda: np.array([prop.base_from_thing for prop in placed]))
+        self._placed, self._rng = placed, rng
         self._graspable: list[str] = []
 
     @checked
