@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
-import numba
 import numpy as np
 
 from datafarm.geometry.mesh import Mesh
-from datafarm.geometry.raster import fill
+from datafarm.geometry.raster import Box, draw_faces, front_faces
+from datafarm.kernels import kernel
 from datafarm.records import Array
 from datafarm.rendering.light import Lamp
 from datafarm.rendering.skin import STILL
@@ -16,6 +16,7 @@ from datafarm.robots.robot import Robot
 
 BLURS = np.array([0.6, 1.41, 3.16, 6.5, 13.0, 26.0])
 """In cells: what halving a picture 0 to 5 times, and doubling it again, does to it."""
+KNOTS = np.array([0, *BLURS, 2 * BLURS[-1]])
 MOST_STRETCH = 8.0
 """A caster so close under a lamp that its shadow is this many times its size casts none."""
 SINK_M = 0.006
@@ -71,51 +72,60 @@ def blocked(vertices: Array, faces: Array, lamps: Sequence[Lamp], window: Window
 
     Each lamp's hard shadow is sorted into layers by how blurred it should be, and all lamps share the layers.
     """
-    layers = np.zeros((len(BLURS), window.side, window.side), np.float32)
-    matrix = window.cell_from_base
-    cells, heights = vertices[:, :2] @ matrix[:, :2] + matrix[:, 2], vertices[:, 2] - window.centre[2]
+    matrix, level_m = window.cell_from_base, window.centre[2]
+    casts = []
     for lamp in lamps:
-        foot, rise = matrix @ (*lamp.position[:2], 1), lamp.position[2] - window.centre[2]
-        # The lowest caster gives the crispest edge, so it is made the nearest.
-        lowest = fill(_cast(cells, heights, foot, rise), faces, (window.side, window.side)).nearness
+        rise = lamp.position[2] - level_m
         blur_per_stretch = lamp.softness * rise * window.side / window.width_m
-        _sort(lowest, blur_per_stretch, CONTACT_M / rise, lamp.contact, lamp.share, layers)
+        casts.append((*matrix @ (*lamp.position[:2], 1), rise, blur_per_stretch, lamp.contact, lamp.share))
+    layers, used = _layers(vertices, faces, matrix, level_m, np.reshape(casts, (-1, 6)), window.side)
     total = None
     for level in range(len(BLURS) - 1, 0, -1):
-        layer = layers[level]
-        for _ in range(level):
+        layer = layers[level] if used[level] else layers[level, : window.side >> level, : window.side >> level]
+        for _ in range(level * used[level]):
             layer = cv2.pyrDown(layer)
         total = cv2.pyrUp(layer if total is None else layer + total)
     return np.asarray(total + cv2.GaussianBlur(layers[0], (3, 3), BLURS[0]))
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _cast(cells: Array, heights: Array, foot: Array, rise: float) -> Array:
-    screen = np.zeros((len(cells), 3))
-    for index in range(len(cells)):
-        if -SINK_M < heights[index] < rise * (1 - 1 / MOST_STRETCH):
-            stretch = rise / (rise - heights[index])
-            screen[index, 0] = foot[0] + (cells[index, 0] - foot[0]) * stretch
-            screen[index, 1] = foot[1] + (cells[index, 1] - foot[1]) * stretch
-            screen[index, 2] = MOST_STRETCH - stretch
-    return screen
+@kernel
+def _layers(vertices: Array, faces: Array, matrix: Array, level_m: float, casts: Array, side: int) -> tuple[Array, Array]:
+    """Also which of them hold anything."""
+    layers, used = np.zeros((len(BLURS), side, side), np.float32), np.zeros(len(BLURS), np.bool_)
+    lowest, numbers = np.zeros((side, side), np.float32), np.empty((side, side), np.int32)
+    screen = np.empty((len(vertices), 3))
+    for foot_x, foot_y, rise, blur_per_stretch, contact, share in casts:
+        for at in range(len(vertices)):
+            height = vertices[at, 2] - level_m
+            stretch = rise / (rise - height) if -SINK_M < height < rise * (1 - 1 / MOST_STRETCH) else MOST_STRETCH
+            screen[at, 0] = foot_x + (matrix[0, 0] * vertices[at, 0] + matrix[0, 2] - foot_x) * stretch
+            screen[at, 1] = foot_y + (matrix[1, 1] * vertices[at, 1] + matrix[1, 2] - foot_y) * stretch
+            screen[at, 2] = MOST_STRETCH - stretch  # the lowest caster gives the crispest edge, so it is the nearest
+        chosen, box = front_faces(screen, faces, side, side)
+        draw_faces(screen, faces, chosen, numbers, lowest)
+        _sort(lowest, box, blur_per_stretch, CONTACT_M / rise, contact, share, layers, used)
+    return layers, used
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel
 def _sort(
-    lowest: Array, blur_per_stretch: float, knee: float, contact: float, share_of_light: float, layers: Array
+    lowest: Array, box: Box, per_stretch: float, knee: float, contact: float, share: float, layers: Array, used: Array
 ) -> None:
-    for y in range(lowest.shape[0]):
-        for x in range(lowest.shape[1]):
-            if lowest[y, x] > 0:
-                extra = max(MOST_STRETCH - 1 - lowest[y, x], 0)
-                blur = (
-                    blur_per_stretch * extra * (contact * knee * knee + extra * extra) / (knee * knee + extra * extra)
-                )
-                blur = min(max(blur, BLURS[0]), BLURS[-1])
-                level = 0
-                while level < len(BLURS) - 2 and blur > BLURS[level + 1]:
-                    level += 1
-                share = (blur - BLURS[level]) / (BLURS[level + 1] - BLURS[level])
-                layers[level, y, x] += share_of_light * (1 - share)
-                layers[level + 1, y, x] += share_of_light * share
+    """Shares each shaded cell between the two layers nearest its blur, and wipes it from `lowest`."""
+    real, blurs = np.float32, np.empty(lowest.shape[1], np.float32)
+    columns = range(np.uint32(box[0]), np.uint32(box[2]))
+    for y in range(np.uint32(box[1]), np.uint32(box[3])):
+        for x in columns:
+            extra = max(real(MOST_STRETCH - 1) - lowest[y, x], real(0))
+            eased = (real(contact * knee * knee) + extra * extra) / (real(knee * knee) + extra * extra)
+            blur = min(max(real(per_stretch) * extra * eased, real(BLURS[0])), real(BLURS[-1]))
+            blurs[x], lowest[y, x] = blur if lowest[y, x] > 0 else real(0), 0
+        least, most = real(BLURS[-1]), real(0)
+        for x in columns:
+            least, most = min(least, blurs[x] if blurs[x] > 0 else real(BLURS[-1])), max(most, blurs[x])
+        for level in range(len(BLURS)):
+            below, peak, above = real(KNOTS[level]), real(KNOTS[level + 1]), real(KNOTS[level + 2])
+            if most > below and least < above:
+                used[level], rising, falling = True, real(share) / (peak - below), real(share) / (above - peak)
+                for x in columns:
+                    layers[level, y, x] += max(min((blurs[x] - below) * rising, (above - blurs[x]) * falling), real(0))

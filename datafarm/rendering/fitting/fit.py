@@ -113,7 +113,7 @@ def _cutouts(
             easel, drawn = Easel(footage.sized_rig, key, shot, settings, np.random.default_rng(0)), []
             for poses in take.poses:
                 easel.aim(poses)
-                drawn.append(easel.layer(poses, {})[0])
+                drawn.append(easel.layer(poses, {}))
             if cutout := cut_out(footage, surveys[key], backdrops[key].gains, np.stack(drawn)):
                 found[key] = cutout
     return found
