@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
-import numba
 import numpy as np
 
 from datafarm.admission.render.ground import Ground
@@ -21,6 +20,7 @@ from datafarm.admission.render.tones import (
 )
 from datafarm.admission.render.truth import Sight
 from datafarm.geometry.camera import Camera
+from datafarm.kernels import kernel
 from datafarm.records import Array
 
 MOST_SAMPLES, MOST_VOTERS, LEAST_VOTERS = 120, 31, 2
@@ -72,13 +72,15 @@ class Background:
         voters = [
             self._samples[at] for at in np.unique(np.linspace(0, len(self._samples) - 1, MOST_VOTERS).astype(int))
         ]
-        stack, so_far, covered = [], np.zeros_like(voters[0].tones), np.zeros_like(voters[0].known)
+        shifts, so_far, covered = [], np.zeros_like(voters[0].tones), np.zeros_like(voters[0].known)
         for voter in voters:
-            stack.append(voter.tones - offset(voter.tones, so_far, voter.known & covered))
-            np.copyto(so_far, stack[-1], where=(voter.known & ~covered)[..., None])
+            shifts.append(offset(voter.tones, so_far, voter.known & covered))
+            new = np.nonzero(voter.known & ~covered)
+            so_far[new] = voter.tones[new] - shifts[-1]
             covered |= voter.known
         known = np.stack([voter.known for voter in voters])
-        return Patchy(_median(np.stack(stack), known), known.sum(axis=0) >= min(LEAST_VOTERS, len(voters)))
+        usual = _median(np.stack([voter.tones for voter in voters]), np.array(shifts), known)
+        return Patchy(usual, known.sum(axis=0, dtype=np.uint8) >= min(LEAST_VOTERS, len(voters)))
 
     def row(self, usual: Patchy) -> dict[str, float]:
         radius = 1 if self._camera.fixed else 2
@@ -104,23 +106,31 @@ def foreign_colour(cover: Patchy, colours: Array | None) -> float:
         )
     beyond = np.maximum(np.maximum(cover.tones - high, low - cover.tones), 0) * cover.known[..., None]
     hue = np.maximum(beyond[..., 1], beyond[..., 2]) - SHADOW_HUE * beyond[..., 0]
-    return float(worst_patch(np.maximum(hue, 0))[0])
+    return float(worst_patch(np.maximum(hue, 0)[None])[0])
 
 
-@numba.njit(cache=True, nogil=True)
-def _median(stack: Array, known: Array) -> Array:
-    """Each pixel from the sample of middle lightness, or a little lighter, since shadows only darken."""
-    usual, order = np.zeros(stack.shape[1:], np.float32), np.empty(len(stack), np.int64)
-    for y in range(stack.shape[1]):
-        for x in range(stack.shape[2]):
-            count = 0
-            for sample in range(len(stack)):
-                if known[sample, y, x]:
-                    at = count
-                    while at and stack[order[at - 1], y, x, 0] > stack[sample, y, x, 0]:
-                        order[at] = order[at - 1]
-                        at -= 1
-                    order[at], count = sample, count + 1
-            if count:
-                usual[y, x] = stack[order[int(0.6 * count)], y, x]
+@kernel
+def _median(stack: Array, shifts: Array, known: Array) -> Array:
+    """Each pixel from the sample of middle lightness, or a little lighter, since shadows only darken.
+
+    Counting the darker samples, a row at a time, is quicker than sorting each pixel's.
+    """
+    samples, height, width = known.shape
+    usual, light = np.zeros(stack.shape[1:], np.float32), np.empty((samples, width), np.float32)
+    for y in range(height):
+        count, rank, chosen = np.zeros(width, np.int32), np.empty(width, np.int32), np.zeros(width, np.int32)
+        for sample in range(samples):
+            for x in range(width):
+                light[sample, x] = stack[sample, y, x, 0] - shifts[sample, 0] if known[sample, y, x] else np.float32(99)
+                count[x] += known[sample, y, x]
+        for sample in range(samples):
+            rank[:] = 0
+            for other in range(samples):
+                for x in range(width):
+                    rank[x] += (light[other, x] < light[sample, x]) | (other < sample) & (light[other, x] == light[sample, x])
+            for x in range(width):
+                chosen[x] = sample if rank[x] == int(0.6 * count[x]) else chosen[x]
+        for x in range(width):
+            for c in range(3 * (count[x] > 0)):
+                usual[y, x, c] = stack[chosen[x], y, x, c] - shifts[chosen[x], c]
     return usual

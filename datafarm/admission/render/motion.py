@@ -4,14 +4,14 @@ from collections import deque
 from dataclasses import dataclass
 
 import cv2
-import numba
 import numpy as np
 
 from datafarm.admission.render.ground import Ground
-from datafarm.admission.render.tones import grown, offset, surprise, warped, worst_patch
+from datafarm.admission.render.tones import grown, offset, surprise, worst_patch
 from datafarm.admission.render.tracing import DOUBTFUL, STILL, Layers, Tracer
 from datafarm.admission.render.truth import FIRST_PROP, UNSURE, Sight
 from datafarm.geometry.camera import Camera
+from datafarm.kernels import kernel
 from datafarm.records import Array
 
 EDGE = 0.06
@@ -52,11 +52,11 @@ class Motion:
         self._last: _Frame | None = None
         self._restless = np.zeros(camera.size[::-1], bool)
         self._steps: list[dict[str, float]] = []
-        self._changes: deque[tuple[Array, Array]] = deque(maxlen=len(LAGS))
+        self._recent: deque[tuple[Array, Array, Array]] = deque(maxlen=len(LAGS))
         self._by_lag, self._crossed = np.zeros(len(LAGS)), 0
 
     def see(self, tones: Array, sight: Sight) -> None:
-        frame = _Frame(tones, Layers(sight), cv2.mean(tones)[0])
+        frame = _Frame(tones, Layers(sight), float(np.einsum("ij->", tones[..., 0])) / sight.labels.size)
         if self._last:
             self._steps.append(self._step(self._last, frame))
             self._time(self._last, frame)
@@ -81,24 +81,22 @@ class Motion:
 
     def _step(self, before: _Frame, now: _Frame) -> dict[str, float]:
         trace = self._tracer.trace(before.layers, now.layers)
-        past, expected = trace.past, warped(before.tones, trace.where)
+        past, expected = trace.past, trace.carry(before.tones)
         shift = offset(now.tones, expected, past >= DOUBTFUL)
         sight = now.layers.sight
         front = now.layers.front[0]
-
-        def summed(judged: Array) -> Array:
-            return _sums(now.tones, expected, before.tones, shift, judged, trace.mixed, front, len(sight.poses))
-
         # A shadow travels with its body: a fixed camera saw its edges move a frame ago, and a wrist's has them near.
         shadowy = self._restless if self._fixed else grown(front >= 0, 2 * CONTACT_PX)
-        sums, jump = summed(past * ((front >= 0) | ~shadowy)), 0.0
+        judged = past, trace.mixed, front, shadowy
+        sums, in_shadows, changed = _sums(now.tones, expected, before.tones, shift, judged, len(sight.poses))
+        jump = 0.0
         if self._fixed:
-            jump = max(_jump(sums[-1]), RESTLESS_WORTH * _jump(summed(past * (front < 0))[-1]))
-            self._restless = grown(np.abs(now.tones[..., 0] - before.tones[..., 0] - shift[0]) > EDGE, 1)
+            jump = max(_jump(sums[-1]), RESTLESS_WORTH * _jump(sums[-1] + in_shadows))
+            self._restless = grown(changed, 1)
         travel = cv2.absdiff(trace.where[::12, ::12], self._some)[past[::12, ::12] != STILL]
-        radii = np.array([0, min(3 + travel.max(initial=0), FARTHEST_PX), 1, 1], np.uint8).take(past * ~trace.mixed)
-        found = surprise(now.tones, expected, shift, radii)
-        found[..., 1] *= 2 - grown((sight.bodies >= 0) | sight.riders, CONTACT_PX).view(np.uint8)
+        radii = (past >= STILL) + (past == DOUBTFUL) * np.uint8(min(3 + travel.max(initial=0), FARTHEST_PX))
+        found = surprise(now.tones, expected, shift, radii * ~trace.mixed)
+        found[1] *= 2 - grown((sight.bodies >= 0) | sight.riders, CONTACT_PX).view(np.uint8)
         colour, sharp = worst_patch(found, self._fixed)
         # Auto-exposure answers a change of the view, and so keeps the picture's mean steadier than it would have been.
         change = np.abs(shift)
@@ -135,11 +133,11 @@ class Motion:
         """Is the picture's change where the outlines of the middle step moved, or of another?"""
         old, new = before.layers.sight.labels, now.layers.sight.labels
         crossed = np.flatnonzero((old != new) & (old != UNSURE) & (new != UNSURE))
-        change = cv2.transform(cv2.absdiff(before.tones, now.tones), np.ones((1, 3))).ravel()
         self._crossed += len(crossed)
-        self._changes.append((change, crossed))
-        if len(self._changes) == len(LAGS):
-            self._by_lag += [change[self._changes[len(LAGS) // 2][1]].sum() for change, _ in self._changes]
+        self._recent.append((before.tones, now.tones, crossed))
+        if len(self._recent) == len(LAGS):
+            middle = self._recent[len(LAGS) // 2][2]
+            self._by_lag += [_change_at(first, second, middle) for first, second, _ in self._recent]
 
 
 def _jump(sums: Array) -> float:
@@ -147,30 +145,52 @@ def _jump(sums: Array) -> float:
     return float(np.sqrt(sums[0] / (sums[3] + LEAST_EDGES)))
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel
+def _change_at(first: Array, second: Array, pixels: Array) -> float:
+    one, other, total = first.reshape(-1), second.reshape(-1), 0.0
+    for pixel in pixels:
+        for c in range(3):
+            total += abs(one[np.uint64(3 * pixel + c)] - other[np.uint64(3 * pixel + c)])
+    return total
+
+
+@kernel
 def _sums(
-    seen: Array, expected: Array, before: Array, shift: Array, past: Array, mixed: Array, bodies: Array, count: int
-) -> Array:
+    seen: Array, expected: Array, before: Array, shift: Array, judged: tuple[Array, ...], count: int
+) -> tuple[Array, Array, Array]:
     """Over the edges of each body, and last the background's: the square of the miss, that of the change which is due,
-    the change that was seen along it, the square of what one pixel of motion would change, and that of all change."""
-    sums = np.zeros((count, 5))
-    for y in range(1, past.shape[0] - 1):
-        for x in range(1, past.shape[1] - 1):
-            if past[y, x] >= STILL:
-                missed = due = followed = edge = changed = 0.0
-                for c in range(3):
-                    across = expected[y, x + 1, c] - expected[y, x - 1, c]
-                    down = expected[y + 1, x, c] - expected[y - 1, x, c]
-                    change, step = seen[y, x, c] - shift[c] - before[y, x, c], expected[y, x, c] - before[y, x, c]
-                    weight = HUE_WEIGHT if c else 1.0
-                    missed, due = missed + weight * (change - step) ** 2, due + weight * step * step
-                    followed, edge = followed + weight * change * step, edge + weight * (across**2 + down**2)
-                    changed += weight * change * change
-                if max(edge, due) > EDGE**2:
-                    group = bodies[y, x]
-                    sums[group, 0] += 0 if mixed[y, x] else max(missed - NOISE**2, 0)
-                    sums[group, 1] += due
-                    sums[group, 2] += followed
-                    sums[group, 3] += edge / 8
-                    sums[group, 4] += max(changed - NOISE**2, 0)
-    return sums
+    the change that was seen along it, the square of what one pixel of motion would change, and that of all change.
+
+    Also the same for the shadowy background, which those leave out, and where the lightness has changed.
+    """
+    past, mixed, bodies, shadowy = judged
+    (height, width), real = past.shape, np.float32
+    sums, terms = np.zeros((count + 1, 5)), np.empty((5, width), np.float32)
+    counts, restless = np.zeros(width, np.bool_), np.zeros(past.shape, np.bool_)
+    ours, theirs, old = seen.reshape(-1), expected.reshape(-1), before.reshape(-1)
+    for y in range(height):
+        for x in range(width):
+            at = np.uint64(3 * (y * width + x))
+            restless[y, x] = abs(ours[at] - old[at] - shift[0]) > real(EDGE)
+    for y in range(1, height - 1):
+        for x in range(1, width - 1):
+            missed = due = followed = edge = changed = real(0)
+            for c in range(3):
+                at = 3 * (y * width + x) + c
+                across = theirs[np.uint64(at + 3)] - theirs[np.uint64(at - 3)]
+                down = theirs[np.uint64(at + 3 * width)] - theirs[np.uint64(at - 3 * width)]
+                change = ours[np.uint64(at)] - shift[c] - old[np.uint64(at)]
+                step, weight = theirs[np.uint64(at)] - old[np.uint64(at)], real(HUE_WEIGHT if c else 1.0)
+                missed, due = missed + weight * (change - step) * (change - step), due + weight * step * step
+                followed, edge = followed + weight * change * step, edge + weight * (across * across + down * down)
+                changed += weight * change * change
+            terms[0, x], terms[1, x], terms[2, x] = max(missed - real(NOISE**2), real(0)), due, followed
+            terms[3, x], terms[4, x] = edge * real(1 / 8), max(changed - real(NOISE**2), real(0))
+            counts[x] = max(edge, due) > real(EDGE**2)
+        for x in range(1, width - 1):
+            if counts[x] and past[y, x] >= STILL:
+                group = np.uint32(bodies[y, x] if bodies[y, x] >= 0 else count - 1 + shadowy[y, x])
+                sums[group, 0] += 0 if mixed[y, x] else terms[0, x]
+                for term in range(1, 5):
+                    sums[group, term] += terms[term, x]
+    return sums[:count], sums[count], restless

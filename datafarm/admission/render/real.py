@@ -63,7 +63,7 @@ class Real:
     def likeness(self, usual: Patchy) -> dict[str, float]:
         """Of an episode's background, where nothing moved in the recording. Any real frame may vouch for a spot."""
         first, *later = self._frames
-        moved = np.any([frame.against(first, 1).max(axis=2) > ALIKE for frame in later], axis=0)
+        moved = np.any([frame.against(first, 1).max(axis=0) > ALIKE for frame in later], axis=0)
         usual = Patchy(usual.tones, usual.known & self._uncovered & ~grown(np.asarray(moved), 1))
         colour, edges = worst_patch(np.min([usual.against(frame, 2) for frame in self._frames], axis=0))
         mine, theirs = (

@@ -5,15 +5,17 @@ import numpy as np
 import pandas as pd
 
 from datafarm.admission.render.background import Patchy
-from datafarm.admission.render.sizes import ACROSS, Profiles
+from datafarm.admission.render.sizes import Profiles, along
 from datafarm.admission.render.tones import grown, warped
 from datafarm.admission.render.truth import ARM, FIRST_PROP, UNSURE, Sight
+from datafarm.kernels import inlined, kernel
 from datafarm.records import Array
 
 WINDOW_S = 0.5
 """A camera's figure is that of its worst stretch of this length."""
 SEARCH_PX, ON_PX = 5, 1
 """An outline point is met if there is an edge within `ON_PX`, and none far stronger within `SEARCH_PX` across it."""
+SEARCHED = np.arange(-SEARCH_PX, SEARCH_PX + 2)
 EDGE_LEVELS, OUTSHONE, DARK_LEVELS = 5, 0.6, 50
 MOST_POINTS, LEAST_POINTS = 200, 60
 STEP_FRAMES, STEP_POINTS = 5, 25
@@ -33,16 +35,16 @@ class Shapes:
 
     def see(self, picture: Array, sight: Sight) -> None:
         unsure = grown(sight.labels == UNSURE, 2)
-        masks = [(sight.labels == label).view(np.uint8) for label in range(ARM, FIRST_PROP + len(self._wanted))]
-        rims = [_rim(mask, unsure) for mask in masks]
+        labels, square = sight.labels, np.ones((3, 3), np.uint8)
+        core = cv2.erode(labels, square) == cv2.dilate(labels, square)
+        rims = [_rim(labels, label, core, unsure) for label in range(ARM, FIRST_PROP + len(self._wanted))]
         self._outlines.append([_outline(picture, *rim) for rim in rims])
-        self._colours.append([_colour_error(picture, *pair) for pair in zip(masks[1:], self._wanted, strict=True)])
-        self._profiles.append(
-            [
-                Profiles.of(picture, sight, masks[at], _along(*rims[at], ACROSS), radius)
-                for at, radius in enumerate(self._radii, 1)
-            ]
-        )
+        self._colours.append([])
+        self._profiles.append([])
+        for label, (rim, wanted, radius) in enumerate(zip(rims[1:], self._wanted, self._radii, strict=True), FIRST_PROP):
+            mask = labels == label
+            self._colours[-1].append(_colour_error(picture, np.flatnonzero(mask & core), wanted))
+            self._profiles[-1].append(Profiles.of(picture, sight, mask, *rim, radius))
 
     def row(self, usual: Patchy | None) -> tuple[dict[str, float], set[int]]:
         """Also the props whose colour and outline could be measured. `usual` is a fixed camera's background."""
@@ -80,42 +82,73 @@ def _largest_step(counts: Array, frames: int) -> float:
     return float(np.nanmax(shares.diff(frames).abs().to_numpy(), initial=0))
 
 
-def _rim(mask: Array, unsure: Array) -> tuple[Array, Array]:
-    """Pixels (points, 2) just inside a mask's outline, and the directions out of it."""
-    rim = (mask > cv2.erode(mask, np.ones((3, 3)))) & ~unsure
-    found = cv2.findNonZero(rim[SEARCH_PX:-SEARCH_PX, SEARCH_PX:-SEARCH_PX].view(np.uint8))
-    if found is None:
-        return np.empty((0, 2)), np.empty((0, 2))
-    points = found.reshape(-1, 2)[:: len(found) // MOST_POINTS + 1] + SEARCH_PX
-    soft, (x, y) = cv2.blur(mask * np.uint8(255), (3, 3)), points.T
-    outwards = np.subtract([soft[y, x - 1], soft[y - 1, x]], [soft[y, x + 1], soft[y + 1, x]], dtype=float).T
-    length = np.linalg.norm(outwards, axis=1)
-    return points[length > 60], outwards[length > 60] / length[length > 60, None]
+@kernel
+def _rim(labels: Array, label: int, core: Array, unsure: Array) -> tuple[Array, Array]:
+    """Pixels (points, 2) just inside a label's outline, and the directions out of it."""
+    height, width = labels.shape
+    found, count = np.empty((labels.size, 2), np.int32), 0
+    for y in range(SEARCH_PX, height - SEARCH_PX):
+        some = False
+        for x in range(width):
+            some |= (labels[y, x] == np.uint8(label)) & ~core[y, x]
+        for x in range(SEARCH_PX, (width - SEARCH_PX) * some):
+            if (labels[y, x] == label) & ~core[y, x] & ~unsure[y, x]:
+                found[count, 0], found[count, 1], count = x, y, count + 1
+    points, outwards, kept = np.empty((MOST_POINTS, 2)), np.empty((MOST_POINTS, 2)), 0
+    for x, y in found[: count : count // MOST_POINTS + 1]:
+        across = _soft(labels, label, y, x - 1) - _soft(labels, label, y, x + 1)
+        down = _soft(labels, label, y - 1, x) - _soft(labels, label, y + 1, x)
+        length = np.sqrt(across * across + down * down)
+        if length > 60:
+            points[kept, 0], points[kept, 1], outwards[kept, 0], outwards[kept, 1] = x, y, across / length, down / length
+            kept += 1
+    return points[:kept], outwards[:kept]
 
 
-def _along(points: Array, outwards: Array, offsets: Array) -> Array:
-    return np.asarray(points[:, None] + offsets[:, None] * outwards[:, None], np.float32)
+@inlined
+def _soft(labels: Array, label: int, y: int, x: int) -> int:
+    """The share of the nine pixels around that have a label, in levels of 255."""
+    count = 0
+    for row in range(y - 1, y + 2):
+        for column in range(x - 1, x + 2):
+            count += labels[np.uint32(row), np.uint32(column)] == label
+    return (255 * count + 4) // 9
 
 
 def _outline(picture: Array, points: Array, outwards: Array) -> tuple[int, int]:
     """How many points lie on an edge of the picture, and how many were tried. Black on black need show none."""
-    if not len(points):
-        return 0, 0
-    colours = warped(picture, _along(points, outwards, np.arange(-SEARCH_PX, SEARCH_PX + 2)))
-    steps = np.maximum.reduce(cv2.split(cv2.absdiff(colours[:, 1:], colours[:, :-1])))
-    here = steps[:, SEARCH_PX - ON_PX : SEARCH_PX + ON_PX + 1].max(axis=1)
-    met = here >= np.maximum(OUTSHONE * steps.max(axis=1), EDGE_LEVELS)
-    dark = colours[:, SEARCH_PX - 2 : SEARCH_PX + 4].max(axis=(1, 2)) < DARK_LEVELS
-    return int(met.sum()), int((met | ~dark).sum())
+    return _met(warped(picture, along(points, outwards, SEARCHED))) if len(points) else (0, 0)
 
 
-def _colour_error(picture: Array, mask: Array, colours: Array) -> float:
-    """How far a mask's inside is from the nearest of these colours, allowing for shade; NaN if little is in view."""
-    inside = np.flatnonzero(cv2.erode(mask, np.ones((3, 3))))
+@kernel
+def _met(colours: Array) -> tuple[int, int]:
+    met = tried = 0
+    for point in range(len(colours)):
+        here = strongest = lightest = 0
+        for at in range(colours.shape[1] - 1):
+            for c in range(3):
+                step = abs(np.int64(colours[point, at + 1, c]) - np.int64(colours[point, at, c]))
+                here, strongest = max(here, step * (abs(at - SEARCH_PX) <= ON_PX)), max(strongest, step)
+                lightest = max(lightest, np.int64(colours[point, at, c]) * (SEARCH_PX - 2 <= at < SEARCH_PX + 4))
+        on_edge = here >= max(OUTSHONE * strongest, EDGE_LEVELS)
+        met, tried = met + on_edge, tried + (on_edge | (lightest >= DARK_LEVELS))
+    return met, tried
+
+
+@kernel
+def _colour_error(picture: Array, inside: Array, colours: Array) -> float:
+    """How far these pixels are from the nearest of these colours, allowing for shade; NaN if they are few."""
     if len(inside) < LEAST_PX:
         return np.nan
     # Pixel by pixel, since the median of a thing of several colours is none of them.
-    seen, wanted = picture.reshape(-1, 3)[inside[:: len(inside) // 100 + 1], None] + 15.0, colours + 15.0
-    hue = np.linalg.norm(seen / seen.sum(axis=2, keepdims=True) - wanted / wanted.sum(axis=1, keepdims=True), axis=2)
-    errors = np.hypot(hue, LIGHTNESS_WEIGHT * np.log(seen.sum(axis=2) / wanted.sum(axis=1)))
-    return float(np.median(errors.min(axis=1)))
+    pixels, some = picture.reshape(-1, 3), inside[:: len(inside) // 100 + 1]
+    errors = np.full(len(some), 1e9)
+    for at, pixel in enumerate(some):
+        seen = 45.0 + pixels[pixel, 0] + pixels[pixel, 1] + pixels[pixel, 2]
+        for red, green, blue in colours:
+            wanted = 45.0 + red + green + blue
+            error = (LIGHTNESS_WEIGHT * np.log(seen / wanted)) ** 2
+            for c, level in enumerate((red, green, blue)):
+                error += ((pixels[pixel, c] + 15.0) / seen - (level + 15) / wanted) ** 2
+            errors[at] = min(errors[at], np.sqrt(error))
+    return float(np.median(errors))

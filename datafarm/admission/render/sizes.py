@@ -9,12 +9,22 @@ import numpy as np
 from datafarm.admission.render.background import Patchy
 from datafarm.admission.render.tones import colours_of, warped
 from datafarm.admission.render.truth import ARM, BACKGROUND, Sight
+from datafarm.kernels import kernel
 from datafarm.records import Array
 
 ACROSS = np.arange(-2, 7)
 """Pixels along an outline's normal. The outline itself lies between 0 and 1."""
 HUE_LEVELS, DEEPEST_SHADOW, LEAST_POINTS = 28, 0.3, 8
 SMALL_PX, LEAST_RADIUS_PX = 14, 4
+
+
+@kernel
+def along(points: Array, outwards: Array, offsets: Array) -> Array:
+    """(points, offsets, 2)."""
+    where = np.empty((len(points), len(offsets), 2), np.float32)
+    for point, at, axis in np.ndindex(where.shape):
+        where[point, at, axis] = points[point, axis] + offsets[at] * outwards[point, axis]
+    return where
 
 
 @dataclass(frozen=True)
@@ -27,10 +37,11 @@ class Profiles:
     radius_px: float
 
     @classmethod
-    def of(cls, picture: Array, sight: Sight, mask: Array, where: Array, radius_at_1m: float) -> Self | None:
-        if len(where) < LEAST_POINTS or (radius := radius_at_1m * cv2.mean(sight.nearness, mask)[0]) > SMALL_PX:
+    def of(cls, picture: Array, sight: Sight, mask: Array, points: Array, outwards: Array, radius_at_1m: float) -> Self | None:
+        if len(points) < LEAST_POINTS or (radius := radius_at_1m * float(sight.nearness[mask].mean())) > SMALL_PX:
             return None
-        own, near, labels = (warped(image, where, cv2.INTER_NEAREST) for image in (mask, sight.nearness, sight.labels))
+        where, images = along(points, outwards, ACROSS), (mask.view(np.uint8), sight.nearness, sight.labels)
+        own, near, labels = (warped(image, where, cv2.INTER_NEAREST) for image in images)
         beyond = labels[:, ACROSS > 1]
         free = (own[:, 0] > own[:, -1]) & (beyond == beyond[:, :1]).all(axis=1) & (near[:, -1] < near[:, 0])
         free &= beyond[:, 0] != ARM

@@ -4,9 +4,9 @@ Tones are logarithms: lightness, then red and blue against green. So exposure an
 """
 
 import cv2
-import numba
 import numpy as np
 
+from datafarm.kernels import inlined, kernel
 from datafarm.records import Array
 
 BLACK_LEVELS = 24
@@ -35,45 +35,70 @@ def warped(image: Array, where: Array, how: int = cv2.INTER_LINEAR) -> Array:
     return cv2.remap(image, where, np.empty(0), how, borderMode=cv2.BORDER_REPLICATE)
 
 
+@kernel
 def offset(seen: Array, expected: Array, usable: Array) -> Array:
     """The change of exposure and balance, (3,)."""
-    some = usable[::6, ::6]
-    gaps = (seen[::6, ::6] - expected[::6, ::6])[some]
-    return np.asarray(np.median(gaps, axis=0) if len(gaps) >= LEAST_PX / 36 else np.zeros(3), np.float32)
+    gaps, count = np.empty((3, usable[::6, ::6].size), np.float32), 0
+    for y in range(0, usable.shape[0], 6):
+        for x in range(0, usable.shape[1], 6):
+            for c in range(3):
+                gaps[c, count] = seen[y, x, c] - expected[y, x, c]
+            count += usable[y, x]
+    shift = np.zeros(3, np.float32)
+    for c in range(3 * (count >= LEAST_PX / 36)):
+        shift[c] = np.median(gaps[c, :count])
+    return shift
 
 
 def worst_patch(surprises: Array, fixed: bool = True) -> Array:
-    """(2,): of hue and of edges. Specks and thin lines count for little. To a wrist camera, things are larger."""
+    """The highest mean of a patch in each plane. Specks and thin lines count for little.
+
+    To a wrist camera, things are larger.
+    """
     side = 5 if fixed else 7
-    return np.array([cv2.minMaxLoc(each)[1] for each in cv2.split(cv2.blur(surprises, (side, side)))])
+    mean = np.full(side, 1 / side, np.float32)
+    return np.array([cv2.sepFilter2D(plane, -1, mean, mean).max() for plane in surprises], float)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel
 def surprise(seen: Array, expected: Array, shift: Array, radii: Array) -> Array:
-    """(height, width, 2): how unlike any within its radius a pixel's hue is, and its lightness at a sharp edge.
+    """(2, height, width): how unlike any within its radius a pixel's hue is, and its lightness at a sharp edge.
 
     A radius of 0 leaves the pixel out.
     """
     height, width = radii.shape
-    found, beyond = np.zeros((height, width, 2), np.float32), np.zeros(3, np.float32)
+    found, differs = np.zeros((2, height, width), np.float32), np.zeros(width, np.bool_)
+    ours, theirs, least = seen.reshape(-1), expected.reshape(-1), np.float32(NEGLIGIBLE)
     for y in range(1, height - 1):
-        for x in range(1, width - 1):
-            radius = int(np.int64(radii[y, x]))
-            if not radius:
-                continue
+        for x in range(width):
+            most = np.float32(0)
             for c in range(3):
-                value = seen[y, x, c] - shift[c]
-                sign = 1 if value > expected[y, x, c] else -1
-                gap = sign * (value - expected[y, x, c])
-                for row in range(max(y - radius, 0), min(y + radius + 1, height), 1 + radius // 4):
-                    if gap < NEGLIGIBLE:
-                        break
-                    for column in range(max(x - radius, 0), min(x + radius + 1, width), 1 + radius // 4):
-                        gap = min(gap, sign * (value - expected[row, column, c]))
-                beyond[c] = gap if gap >= NEGLIGIBLE else 0
-            found[y, x, 0] = max(max(beyond[1], beyond[2]) - SHADOW_HUE * beyond[0], 0)
-            if beyond[0]:
+                at = np.uint64(3 * (y * width + x) + c)
+                most = max(most, abs(ours[at] - shift[c] - theirs[at]))
+            differs[x] = (most >= least) & (radii[y, x] > 0)
+        for x in range(1, width - 1):
+            if not differs[x]:
+                continue
+            radius = np.int64(radii[y, x])
+            light = _beyond(seen[y, x, 0] - shift[0], expected, y, x, 0, radius)
+            red = _beyond(seen[y, x, 1] - shift[1], expected, y, x, 1, radius)
+            blue = _beyond(seen[y, x, 2] - shift[2], expected, y, x, 2, radius)
+            found[0, y, x] = max(max(red, blue) - SHADOW_HUE * light, 0)
+            if light:
                 across = seen[y, x + 1, 0] - seen[y, x - 1, 0] - expected[y, x + 1, 0] + expected[y, x - 1, 0]
                 down = seen[y + 1, x, 0] - seen[y - 1, x, 0] - expected[y + 1, x, 0] + expected[y - 1, x, 0]
-                found[y, x, 1] = min(beyond[0], np.sqrt(across * across + down * down))
+                found[1, y, x] = min(light, np.sqrt(across * across + down * down))
     return found
+
+
+@inlined
+def _beyond(value: np.float32, expected: Array, y: int, x: int, c: int, radius: int) -> np.float32:
+    """How far a value lies past all those near it."""
+    sign, step = np.float32(1 if value > expected[y, x, c] else -1), 1 + radius // 4
+    gap = sign * (value - expected[y, x, c])
+    for row in range(max(y - radius, 0), min(y + radius + 1, expected.shape[0]), step):
+        if gap < NEGLIGIBLE:
+            break
+        for column in range(max(x - radius, 0), min(x + radius + 1, expected.shape[1]), step):
+            gap = min(gap, sign * (value - expected[np.uint32(row), np.uint32(column), c]))
+    return np.float32(gap if gap >= NEGLIGIBLE else 0)

@@ -12,6 +12,7 @@ from datafarm.geometry.cloth import FINER
 from datafarm.geometry.mesh import Mesh, join, one_part, shape_mesh
 from datafarm.geometry.poses import inverse
 from datafarm.geometry.raster import project, rasterize
+from datafarm.kernels import kernel
 from datafarm.records import Array
 from datafarm.rig import Rig
 from datafarm.robots.robot import Robot, robot_of
@@ -75,20 +76,22 @@ def sights(
         [np.append(links, props)[moving.owners], np.full(len(others), UNSURE), [BACKGROUND]]
     ).astype(np.uint8)
     # A cloth's motion is followed in patches that are large enough to show it.
-    body_of = np.append(join([moving.whole(rigid, FINER), *behind]).face_body, -1).astype(np.int16)
+    body_of = join([moving.whole(rigid, FINER), *behind]).face_body
     standing = np.array([*(thing.base_from_thing for thing in others), np.eye(4)])
-    backdrop = np.arange(len(mesh.faces) + 1) >= len(mesh.faces) - (len(screens.faces) if screens else 0)
+    screening, spare = len(screens.faces) if screens else 0, None
     carried, zone = _carried(robot, arm), _wrist_zone(rig, robot)
     # Digits that change have no past. Nor, from close by, has a drawer that runs under its cabinet's crisp shadow.
     changing = moving.switched | np.pad(_drawers_moving(rollout), ((0, 0), (moving.links, 0))) & (not camera.fixed)
     for link_poses, body_poses, switched in zip(rollout.link_poses, moving.poses, changing, strict=True):
         poses = inverse(robot.camera_poses(camera, link_poses)) @ np.concatenate([body_poses, standing])
         found = rasterize(mesh, poses, camera)
-        bodies = body_of.take(found.face)
-        labels, (riders, near_wrist) = label_of.take(bodies), np.zeros((2, *bodies.shape), bool)
+        bodies, labels, foreground = _named(found.face, body_of, label_of, len(mesh.faces) - screening)
+        riders, near_wrist = np.zeros((2, *bodies.shape), bool)
         if camera.fixed:
-            riders = grown(rasterize(carried, poses, camera).nearness > 1.01 * found.nearness, RIDER_MARGIN_PX)
-            near_wrist = rasterize(zone, poses, camera).nearness > found.nearness
+            spare = rasterize(carried, poses, camera, spare)
+            riders = grown(spare.nearness > 1.01 * found.nearness, RIDER_MARGIN_PX)
+            spare = rasterize(zone, poses, camera, spare)
+            near_wrist = spare.nearness > found.nearness
             labels[(labels >= FIRST_PROP) & (riders | near_wrist)] = UNSURE
         elif misfits:
             spots = project(*misfits, poses, camera).round().astype(int)
@@ -97,7 +100,19 @@ def sights(
             riders = grown(riders, 1)
         if switched.any():
             riders = riders | grown(np.append(switched[moving.owners], [False] * len(standing)).take(bodies), 1)
-        yield Sight(labels, bodies, label_of, found.nearness, riders, near_wrist, poses, ~backdrop.take(found.face))
+        yield Sight(labels, bodies, label_of, found.nearness, riders, near_wrist, poses, foreground)
+
+
+@kernel
+def _named(face: Array, body_of: Array, label_of: Array, first_screen: int) -> tuple[Array, Array, Array]:
+    """Each pixel's body and label, and whether it is in the foreground."""
+    bodies, labels = np.full(face.shape, -1, np.int16), np.full(face.shape, BACKGROUND, np.uint8)
+    for y in range(face.shape[0]):
+        for x in range(face.shape[1]):
+            if face[y, x] >= 0:
+                bodies[y, x] = body_of[np.uint32(face[y, x])]
+                labels[y, x] = label_of[np.uint32(bodies[y, x])]
+    return bodies, labels, (face >= 0) & (face < first_screen)
 
 
 def _drawers_moving(rollout: Rollout) -> Array:
