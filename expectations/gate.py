@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -18,12 +18,12 @@ from great_expectations.data_context.types.base import (
     ProgressBarsConfig,
 )
 from great_expectations.expectations import core as gxe
-from great_expectations.expectations.expectation import Expectation
 
 from datafarm.admission.verdict import Bounds, Verdict
 from datafarm.errors import InputError
 from datafarm.expectations.own import read_own
 from datafarm.expectations.suite import Rule, Suite
+from datafarm.records import Array
 
 ROWS_SHOWN = 3
 
@@ -76,19 +76,13 @@ def numbers_of(suite: Suite, frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def judge(name: str, suite: Suite, frame: pd.DataFrame) -> Verdict:
-    frame, columns = frame.reset_index(drop=True), suite.columns
-    numbers = numbers_of(suite, frame)
-    with fresh_context() as context:
-        batch = batch_definition(context, name).get_batch({"dataframe": numbers})
-        outcome = batch.validate(gx.ExpectationSuite(name, expectations=checks_of(suite)), result_format="COMPLETE")
-    results = {each.expectation_config.meta["id"]: each for each in outcome.results if each.expectation_config}
+    frame = frame.reset_index(drop=True)
+    numbers = numbers_of(suite, frame).reindex(columns=suite.columns)
+    enough, missing, outside = _validate(name, suite, numbers)
     causes: list[str] = []
     reasons: list[str] = []
-    failed_rows: set[int] = set()
 
-    def fail(cause: str, check: str, rule: Rule | None = None) -> None:
-        # A check that could not be run at all names no rows, and fails every one.
-        rows = results[check].result.get("unexpected_index_list") or range(len(frame))
+    def fail(cause: str, rows: Sequence[int], rule: Rule | None = None) -> None:
         shown = []
         for row in rows[:ROWS_SHOWN]:
             label = " ".join(str(frame.at[row, key]) for key in suite.labels if key in frame)
@@ -99,41 +93,45 @@ def judge(name: str, suite: Suite, frame: pd.DataFrame) -> Verdict:
         causes.append(cause)
         mend = rule.mend if rule and not any(rule.mend in reason for reason in reasons) else ""
         reasons.append(f"{cause}{detail and f' ({detail})'}. {mend}".strip())
-        failed_rows.update(rows)
 
-    if not results["rows"].success:
-        fail(f"Fewer than {suite.min_rows} rows of measurements were taken", "rows")
+    if not enough:
+        fail(f"Fewer than {suite.min_rows} rows of measurements were taken", range(len(frame)))
     else:
-        for index, rule in enumerate(suite.rules):
-            if rule.column in numbers and not results[f"rule {index}"].success:
-                fail(rule.sentence, f"rule {index}", rule)
+        for rule, broken in zip(suite.rules, outside.T, strict=True):
+            if broken.any():
+                fail(rule.sentence, np.flatnonzero(broken).tolist(), rule)
         # What is wrong with a row usually leaves many of its measurements missing, so they make one reason, and last.
-        missing = [c for c in columns if not (results[f"present {c}"].success and results[f"filled {c}"].success)]
-        if missing:
-            fail(
-                f"The measurement {missing[0]} is missing" + ", and others" * (len(missing) > 1), f"filled {missing[0]}"
-            )
-        for column in missing:
-            failed_rows.update(results[f"filled {column}"].result.get("unexpected_index_list") or range(len(frame)))
-    return Verdict(gate=name, reasons=tuple(reasons), causes=tuple(causes), failed_rows=tuple(sorted(failed_rows)))
+        lacking = {rule.column: rows for rule, rows in zip(suite.rules, missing.T, strict=True) if rows.any()}
+        for column, rows in list(lacking.items())[:1]:
+            others = ", and others" * (len(lacking) > 1)
+            fail(f"The measurement {column} is missing{others}", np.flatnonzero(rows).tolist())
+    failed_rows = np.flatnonzero((missing | outside).any(axis=1) | (not enough)).tolist()
+    return Verdict(gate=name, reasons=tuple(reasons), causes=tuple(causes), failed_rows=tuple(failed_rows))
 
 
-def checks_of(suite: Suite) -> list[Expectation]:
-    # NaN passes a range check and an empty frame passes nearly everything, so these three kinds are always there.
-    checks: list[Expectation] = [gxe.ExpectTableRowCountToBeBetween(min_value=suite.min_rows, meta={"id": "rows"})]
-    for column in suite.columns:
-        checks.append(gxe.ExpectColumnToExist(column=column, meta={"id": f"present {column}"}))
-        checks.append(gxe.ExpectColumnValuesToNotBeNull(column=column, meta={"id": f"filled {column}"}))
-    for index, rule in enumerate(suite.rules):
-        low, high = (None if math.isinf(end) else float(end) for end in (rule.low, rule.high))
-        meta = {"id": f"rule {index}"}
-        if rule.low > rule.high:  # a contract tightened the ends past each other, so nothing passes
-            checks.append(gxe.ExpectColumnValuesToBeInSet(column=rule.column, value_set=[], meta=meta))
-        else:
-            checks.append(
-                gxe.ExpectColumnValuesToBeBetween(column=rule.column, min_value=low, max_value=high, meta=meta)
-            )
-    return checks
+def _validate(name: str, suite: Suite, numbers: pd.DataFrame) -> tuple[bool, Array, Array]:
+    """Whether there are enough rows, and by row and rule, which values are missing and which out of bounds.
+
+    An expectation takes about 5 ms, whatever the rows. So all the values stand in one column, beside their bounds.
+    """
+    values = numbers[[rule.column for rule in suite.rules]].to_numpy()
+    low, high = np.tile(np.array([(rule.low, rule.high) for rule in suite.rules], float).T, len(values))
+    long = pd.DataFrame({"value": values.ravel(), "low": low, "high": high})
+    pair: dict[str, Any] = {"or_equal": True, "ignore_row_if": "either_value_is_missing"}
+    checks = [
+        gxe.ExpectTableRowCountToBeBetween(min_value=suite.min_rows * len(suite.rules)),
+        gxe.ExpectColumnValuesToNotBeNull(column="value"),
+        gxe.ExpectColumnPairValuesAToBeGreaterThanB(column_A="value", column_B="low", **pair),
+        gxe.ExpectColumnPairValuesAToBeGreaterThanB(column_A="high", column_B="value", **pair),
+    ]
+    with fresh_context() as context:
+        batch = batch_definition(context, name).get_batch({"dataframe": long})
+        enough, *results = (batch.validate(check, result_format="COMPLETE") for check in checks)
+    missing, below, above = failed = np.zeros((len(results), *values.shape), bool)
+    for marks, result in zip(failed, results, strict=True):
+        if not result.success:  # a check that could not be run at all names no values, and fails every one
+            marks.flat[result.result.get("unexpected_index_list") or slice(None)] = True
+    return bool(enough.success), missing, below | above
 
 
 @contextmanager

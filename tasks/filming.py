@@ -11,7 +11,7 @@ import pandas as pd
 from datafarm.admission.render.measure import Inspection
 from datafarm.admission.render.real import Recorded
 from datafarm.appearance.record import Appearance
-from datafarm.dataset.episode import save_rows, video_file
+from datafarm.dataset.episode import Colours, save_rows, video_file
 from datafarm.rendering.encoding import FINE_CRF, decode, encode
 from datafarm.rendering.faults import FAULTS, Episode, plant
 from datafarm.rendering.looks import load_caster, load_screens
@@ -36,8 +36,11 @@ def render(job: Job, attempt: Path, appearance: Appearance) -> pd.DataFrame:
         encode(renderer_of(job, job.renderer).frames(rollout, appearance), rig.fps, attempt)
     for span in chunks:
         remove(_chunk_folder(attempt, span))
-    save_rows(attempt, rig.state_map.to_values(rollout.state), rig.action_map.to_values(rollout.action), rig.cameras)
-    return inspection(job, rollout, appearance).measure(videos_in(job, attempt))
+    inspector, colours = inspection(job, rollout, appearance), {key: Colours() for key in rig.cameras}
+    watched = {key: inspector.watch(key, file, colours[key].see) for key, file in videos_in(job, attempt).items()}
+    state, action = rig.state_map.to_values(rollout.state), rig.action_map.to_values(rollout.action)
+    save_rows(attempt, state, action, rig.cameras, colours)
+    return inspector.table(watched)
 
 
 def chunks_of(job: Job, rollout: Rollout) -> list[slice]:

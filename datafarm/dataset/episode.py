@@ -1,6 +1,6 @@
 """What an episode's folder holds for the dataset: its rows, its videos and their colour counts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
@@ -49,17 +49,28 @@ def video_file(folder: Path, camera: str) -> Path:
     return folder / f"{camera}.mp4"
 
 
-def save_rows(folder: Path, state: Array, action: Array, cameras: Iterable[str]) -> None:
-    """Complete a folder that holds the videos. Counting colours now spares every later dataset the decoding."""
-    arrays = {STATE: state, ACTION: action, **{key: _colour_counts(video_file(folder, key)) for key in cameras}}
+class Colours:
+    """Counts a video's levels, as its pictures are decoded. Counting now spares every later dataset the decoding."""
+
+    def __init__(self) -> None:
+        self.counts, self._frames = np.zeros((3, 256), np.int64), 0
+
+    def see(self, picture: Array) -> None:
+        if self._frames % FRAME_STEP == 0:
+            self.counts += [np.bincount(picture[::PIXEL_STEP, ::PIXEL_STEP, c].ravel(), minlength=256) for c in range(3)]
+        self._frames += 1
+
+    @classmethod
+    def of(cls, video: Path) -> Self:
+        colours = cls()
+        with av.open(str(video)) as container:
+            for frame in container.decode(video=0):
+                colours.see(frame.to_ndarray(format="rgb24"))
+        return colours
+
+
+def save_rows(folder: Path, state: Array, action: Array, cameras: Iterable[str], seen: Mapping[str, Colours] | None = None) -> None:
+    """Complete a folder that holds these cameras' videos. They are decoded unless their colours have been `seen`."""
+    seen = seen or {key: Colours.of(video_file(folder, key)) for key in cameras}
+    arrays = {STATE: state, ACTION: action, **{key: colours.counts for key, colours in seen.items()}}
     np.savez(folder / ROWS_FILE, allow_pickle=False, **arrays)
-
-
-def _colour_counts(video: Path) -> Array:
-    counts = np.zeros((3, 256), dtype=np.int64)
-    with av.open(str(video)) as container:
-        for index, frame in enumerate(container.decode(video=0)):
-            if index % FRAME_STEP == 0:
-                pixels = frame.to_ndarray(format="rgb24")[::PIXEL_STEP, ::PIXEL_STEP].reshape(-1, 3)
-                counts += [np.bincount(channel, minlength=256) for channel in pixels.T]
-    return counts

@@ -50,6 +50,8 @@ class Hold:
     """A frame at its centre that had the base's axes when it was picked up."""
     tip_axis: Array
     """In that frame, the line between the fingers. A turn about it leans them away from the robot's base."""
+    gentle: bool = False
+    """Whether the fingers squeeze no more than a firm grip needs, though the recording's did."""
 
     @property
     def tool_from_level(self) -> Array:
@@ -237,6 +239,13 @@ class Planner:
         change = self.kinematics.tool(arm) @ hold.tool_from_prop @ inverse(props[hold.prop])
         return np.where(self.scene.kin[hold.prop, :, None, None], change @ props, props)
 
+    def gently(self, pinch: Pinch) -> Pinch:
+        hold = replace(pinch.hold, gentle=True)
+        return Pinch(pinch.opened, self._closed(pinch.closed[:-1], hold), hold)
+
+    def _closed(self, arm: Array, hold: Hold) -> Array:
+        return np.append(arm, self.gripper.holding(hold.width_m, 0 if hold.gentle else self.scene.rig.motion.squeeze))
+
     def _letting_gaps_m(self, hold: Hold) -> list[float]:
         return self._gaps_m(hold.width_m, 1, (FINGER_ROOM_M, 1.5 * MIN_FINGER_ROOM_M, MIN_FINGER_ROOM_M))
 
@@ -248,7 +257,7 @@ class Planner:
 
     def _pinch(self, arm: Array, hold: Hold, gaps_m: list[float], room_m: float, props: Array) -> Pinch | None:
         """With the first of these openings that fits."""
-        closed = np.append(arm, self.gripper.holding(hold.width_m, self.scene.rig.motion.squeeze))
+        closed = self._closed(arm, hold)
         if self.spare_m(closed, props, hold=hold) < -0.001:
             return None
         opened = self._opened(arm, hold, gaps_m, room_m, props)

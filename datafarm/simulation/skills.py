@@ -51,16 +51,17 @@ class Skills:
         """As last commanded."""
         return self.planner.aim_of(self._driver.target)
 
-    def grasp(self, prop: int, lean: float | None = None, line: float | None = None, to: Array | None = None) -> Moves:
+    def grasp(self, prop: int, lean: float | None = None, line: float | None = None, to: Array | None = None, gently: bool = False) -> Moves:
         """With `to`, by a grasp from which the prop can be set down there."""
         self._require_empty()
         for left in range(PLANS)[::-1]:
             if (pinch := self._choose_grasp(prop, lean, line, to, self._rng)) is None:
                 raise SkillFailure(f"No grasp of the {self._name(prop)} is in reach and has room")
+            pinch = self.planner.gently(pinch) if gently else pinch
             astray = lean is None and line is None and left == PLANS - 1
             try:
                 arrival = self._routes.astray(pinch.opened, prop) if astray else pinch.opened
-                return (yield from self._take(pinch, arrival, partial(self.grasp, prop, lean, line, to)))
+                return (yield from self._take(pinch, arrival, partial(self.grasp, prop, lean, line, to, gently)))
             except NoPath:
                 if not left:
                     raise

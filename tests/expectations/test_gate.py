@@ -3,11 +3,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from datafarm.errors import GateRefusal, InputError
-from datafarm.expectations.gate import Gates, judge
+from datafarm.expectations.data_docs import checks_of
+from datafarm.expectations.gate import Gates, batch_definition, fresh_context, judge
 from datafarm.expectations.suite import Rule, Suite
 
 SUITE = Suite(
@@ -52,6 +53,18 @@ def test_missing_columns_or_rows_are_a_rejection(broken):
 def test_a_contract_never_loosens(low, high):
     for before, after in zip(SUITE.rules, SUITE.tightened({"error_px": (low, high)}).rules, strict=True):
         assert after.low >= before.low and after.high <= before.high
+
+
+@settings(max_examples=15)
+@given(st.lists(st.tuples(*[st.sampled_from([np.nan, -1, 0, 1, 2, 2.5])] * 2), max_size=4), st.sampled_from([None, 1, 3]))
+def test_the_gate_agrees_with_the_expectations_that_the_data_docs_show(rows, low):
+    suite, table = SUITE.tightened({"error_px": (low, None)}), pd.DataFrame(rows, columns=SUITE.columns, dtype=float)
+    with fresh_context() as context:
+        batch = batch_definition(context, "test").get_batch({"dataframe": table})
+        results = [batch.validate(check, result_format="COMPLETE") for check in checks_of(suite)]
+    verdict = judge("test", suite, table)
+    assert verdict.passed == all(result.success for result in results)
+    assert set(verdict.failed_rows) == {row for each in results for row in each.result.get("unexpected_index_list", [])}
 
 
 def test_a_contract_tightens():

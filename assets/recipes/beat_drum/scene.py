@@ -33,8 +33,8 @@ def scene(world: Builder, rng: Random) -> str:
     else:
         length, thickness = (0.09 + 0.12 * world.reach) * rng.uniform(0.95, 1.05), rng.uniform(0.014, 0.016)
         world.make(stick, "rod", (length, thickness, thickness), (214, 170, 110), 0.012, 0.9)
-    # The bead is thick enough to meet the drum before the fingers do.
-    bead = thickness + 0.008
+    # The bead is thick enough to meet the drum before the fingers do, or a stick that tilts.
+    bead = thickness + 0.011
     world.make(BEAD, "sphere", (bead, bead, bead), (200, 52, 46), 0.003)
     world.make("butt", "sphere", (bead, bead, bead), (196, 150, 92), 0.003)
     world.weld(BEAD, stick, Pose(length / 2, 0, 0))
@@ -51,7 +51,7 @@ def scene(world: Builder, rng: Random) -> str:
 
 def play(robot: Arm, world: World, times: int, above: float = 0.0) -> None:
     stick, head, bead = world.find(names(world)[0]), world.find(HEAD), world.find(BEAD)
-    robot.grasp(stick.name)
+    robot.grasp(stick.name, gently=True)
     robot.carry(head.x, head.y, head.z + 0.024 + bead.size[2] / 2, point=(stick.size[0] / 2, 0, 0))
     up = robot.tool()
     for _ in range(times):

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from datafarm.admission.render.background import MARGIN_PX, Background, Patchy, disagreement, foreign_colour
-from datafarm.admission.render.decoding import Video
+from datafarm.admission.render.decoding import Onlooker, Video
 from datafarm.admission.render.ground import Ground
 from datafarm.admission.render.motion import Motion
 from datafarm.admission.render.real import UNCOMPARED, Real, Recorded, without_leftovers
@@ -61,7 +61,7 @@ class Inspection:
         arm, screens, misfits = self._recorded.arm, self._recorded.screens.get(key), self._recorded.misfits.get(key)
         return sights(self._rig, self._camera(key), self._rollout, arm, screens, misfits)
 
-    def watch(self, key: str, file: Path) -> Watched:
+    def watch(self, key: str, file: Path, onlooker: Onlooker | None = None) -> Watched:
         rig, rollout, camera, frames = self._rig, self._rollout, self._camera(key), len(self._rollout.state)
         colours = [prop_colours(rig, key, prop) * self._appearance.tint for prop in rollout.props]
         radii = [0.6 * camera.focal_px[0] * fmean(prop.shape.size_m) for prop in rollout.props]
@@ -75,7 +75,7 @@ class Inspection:
             Background(camera, self._ground, frames, rig.fps),
         )
         video = Video(file, rig.cameras[key].size, rig.fps)
-        pictures, count = video.pictures(camera.size), 0
+        pictures, count = video.pictures(camera.size, onlooker), 0
         for sight, picture in zip(self.sights(key), pictures, strict=False):
             shapes.see(picture, sight)
             motion.see(toned := tones(picture), sight)

@@ -78,15 +78,16 @@ class Arm:
         return Waypoint(float(x), float(y), float(z), heading, lean, lean_to)
 
     @checked
-    def grasp(self, name: str, lean: Lean | None = None, yaw: Angle | None = None, to: Point | None = None) -> None:
+    def grasp(self, name: str, lean: Lean | None = None, yaw: Angle | None = None, to: Point | None = None, gently: bool = False) -> None:
         """Open, come to a prop or part by a free path, and close across the whole of it.
 
         The fingers point about straight down, or `lean` this far away from the base (towards it, if negative). They
         close along the line nearest `yaw`. To lean, an arm of five joints needs a pair that faces within 0.3 of
         square to the line from the base. With neither, they lean only if they cannot reach from above. With `to`, the
-        grasp is one from which the prop's centre can then be placed there, or a handle be pulled there.
+        grasp is one from which the prop's centre can then be placed there, or a handle be pulled there. The fingers
+        squeeze as in the recording, or if `gently`, 5 mm past touching: for a light prop that is held a long time.
         """
-        self._do(Skills.grasp, self._solid(name), lean, yaw, None if to is None else np.array(to))
+        self._do(Skills.grasp, self._solid(name), lean, yaw, None if to is None else np.array(to), gently)
 
     @checked
     def pinch(self, name: str, row: Row, column: Column, yaw: Angle | None = None) -> None:
