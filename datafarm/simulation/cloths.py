@@ -63,8 +63,11 @@ class Ties:
         self._scene, self._data = scene, data
         self._tied: dict[int, tuple[int, int, Array]] = {}
         """By arm: the prop, the equality, and the node's place in the hand."""
-        self._between = np.zeros((len(scene.robot.arms), len(scene.props)), bool)
-        """Both fingers touched it while apart, and one still does. A swinging jaw rises a little as it shuts."""
+        self._met, self._between = np.zeros((2, len(scene.robot.arms), len(scene.props)), bool)
+        """A finger touched it while they were apart, and then both did. At a hem, the other starts beside it.
+
+        Each holds while one still touches, since a swinging jaw rises a little as it shuts.
+        """
 
     @property
     def held(self) -> list[tuple[int, int]]:
@@ -74,11 +77,11 @@ class Ties:
     def update(self, link_poses: Array, touched: Array) -> None:
         """`touched` is (arms, fingers, props)."""
         robot = self._scene.robot
-        self._between &= touched.any(axis=1)
         for arm in range(len(robot.arms)):
             tips = robot.fingertips(link_poses, arm)
             gap_m = np.linalg.norm(tips[0] - tips[1])
-            self._between[arm] |= touched[arm].all(axis=0) & (gap_m > OPENED_M)
+            self._met[arm] = touched[arm].any(axis=0) & (self._met[arm] | (gap_m > OPENED_M))
+            self._between[arm] = self._met[arm] & (self._between[arm] | touched[arm].all(axis=0))
             if arm in self._tied and gap_m > OPENED_M:
                 self._data.eq_active[self._tied.pop(arm)[1]] = False
             for prop in self._scene.cloths:

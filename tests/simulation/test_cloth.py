@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from datafarm.authoring.attempt import Setting
+from datafarm.authoring.attempt import Setting, roll_out
 from datafarm.authoring.recipe import load_recipe
 from datafarm.geometry import cloth
 from datafarm.geometry.mesh import shape_mesh
@@ -16,7 +16,7 @@ from datafarm.geometry.shapes import CLOTH_M, Shape
 from datafarm.simulation.bodies import Bodies
 from datafarm.simulation.cloths import CLOSED_M, OPENED_M
 from datafarm.simulation.rollout import Rollout
-from tests.rigs import so101_rig
+from tests.rigs import dual_rig, so101_rig
 
 SHAPE = Shape(kind="cloth", size_m=(0.2, 0.12, CLOTH_M))
 
@@ -50,6 +50,13 @@ def test_without_a_pinch_it_is_never_tied(folded, spoilt):
     spoiled = setting.replay(actions)
     assert any(sample.fingers_on.all() for sample in spoiled.samples) == (spoilt != "they close above it")
     assert not any(sample.gripped[0] for sample in spoiled.samples) and not setting.judge(spoiled.frames)
+
+
+@pytest.mark.real
+@pytest.mark.parametrize("seed", [0, 2])
+def test_parallel_fingers_take_a_corner_though_one_starts_beside_it(seed):
+    attempt = roll_out(dual_rig("piper_dual"), load_recipe("fold_towel"), "x", seed)
+    assert attempt.judged and not attempt.failure
 
 
 def test_the_stored_rollout_draws_the_cloth_where_it_was_simulated(folded, tmp_path):
