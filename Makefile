@@ -2,10 +2,13 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint install pins
+.PHONY: bench demo test lint install pins
 
 demo: $(INSTALLED)
 	$(BIN)/datafarm demo
+
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks.speed outputs/bench
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup

@@ -1,31 +1,17 @@
 """Time and memory against the number of episodes: python -m benchmarks.scale SMALL OUT 100 1000"""
 
 import shutil
-import subprocess
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import cyclopts
-import psutil
 
 from benchmarks.small import DATAFARM
-
-SAMPLE_S = 2
+from benchmarks.speed.watch import watch
 
 
 def measure(*arguments: object) -> str:
-    """Memory is the proportional set size of all the command's processes."""
-    started, peak = time.monotonic(), 0
-    with psutil.Popen(
-        [DATAFARM, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as process:
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(each.memory_full_info().pss for each in family))
-            time.sleep(SAMPLE_S)
-    return f"{time.monotonic() - started:.0f} s, {peak / 1e9:.2f} GB, exit status {process.returncode}"
+    run = watch(DATAFARM, *arguments)
+    return f"{run.wall_s:.0f} s, {run.memory_gb:.2f} GB"
 
 
 def main(small: Path, out: Path, *totals: int) -> None:

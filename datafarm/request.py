@@ -34,6 +34,7 @@ type Renderer = Literal["photo", "video", "sim"]
 type Options = dict[str, Any]
 # YAML reads `yes` as true, which would otherwise count as 1.
 Whole = Annotated[int, BeforeValidator(lambda value: str(value) if isinstance(value, bool) else value)]
+Rate = Annotated[float, Field(ge=0, le=1e6), BeforeValidator(lambda v: str(v) if isinstance(v, bool) else v)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
@@ -44,6 +45,15 @@ class Prices(Record):
     input: NonNegativeFloat = 10
     cached: NonNegativeFloat = 1
     output: PositiveFloat = 50
+
+
+class Rates(Record):
+    """In dollars."""
+
+    core_hour: Rate = 0.04
+    gpu_hour: Rate = 2.5
+    teleoperation_hour: Rate = 117
+    """For an hour of data."""
 
 
 class Request(Hints):
@@ -65,6 +75,8 @@ class Request(Hints):
     """The first seed to try."""
     workers: Whole | None = Field(None, ge=1, le=512)
     """Without it, one for each core."""
+    rates: Rates = Rates()
+    """For the costs that the run reports."""
 
     cluster: str | None = Field(None, min_length=1)
     """The address of a Ray cluster, which then makes the episodes."""
@@ -214,10 +226,10 @@ def parse_request(options: Options) -> Request:
         if problem["type"] == "extra_forbidden" and len(problem["loc"]) == 1:
             keys = ", ".join(sorted([*Request.model_fields, "out"]))
             raise InputError(f"The request has an unknown key, {key}. The keys are {keys}.") from error
-        if problem["type"] == "extra_forbidden" and key.startswith("video."):
-            raise InputError(
-                f"The request has an unknown key, {key}. Those of video are {', '.join(VideoSettings.model_fields)}."
-            ) from error
+        blocks = {"video": VideoSettings.model_fields, "rates": Rates.model_fields}
+        if problem["type"] == "extra_forbidden" and (block := key.split(".")[0]) in blocks:
+            keys = ", ".join(blocks[block])
+            raise InputError(f"The request has an unknown key, {key}. Those of {block} are {keys}.") from error
         if key.startswith("appearance") and problem["type"] in ("tuple_type", "string_type"):
             raise InputError(
                 "The request's appearance must be a text, such as `blue felt, warm light`, or a list of texts. "

@@ -18,18 +18,21 @@ from datafarm.progress import Progress, Step
 from datafarm.recording.cameras import with_live_cameras
 from datafarm.recording.episode import Recording
 from datafarm.rendering.video.hardware import devices
+from datafarm.reporting.costs import forecast
 from datafarm.reporting.summary import Summary, summarize
 from datafarm.reporting.tries import Tries
 from datafarm.request import AGENT, Options, Request, parse_request
 from datafarm.robots.catalogue import choose_robot
 from datafarm.robots.robot import load_robot
 from datafarm.tasks import work
+from datafarm.tasks.pool import cores
 from datafarm.tasks.session import session
 from datafarm.workspace.additions import Addition, end_keyless_addition
 from datafarm.workspace.agent_jobs import drop_if_unpaid, hand_over, open_job
 from datafarm.workspace.appearances import Wardrobe
 from datafarm.workspace.borrowing import borrow_rig
 from datafarm.workspace.drafting import displaces, drafting
+from datafarm.workspace.effort import Efforts, book
 from datafarm.workspace.files import write_record
 from datafarm.workspace.folder import Folder, Plan, Source
 from datafarm.workspace.generations import delivered
@@ -62,6 +65,8 @@ def reach(goal: Goal, given: Options, progress: Progress, add: Addition | None =
                 progress(summarize(workspace).guesses_text())
             command.farm(request)
             end_keyless_addition(workspace)
+        elif goal == "pilot" and command.started:
+            command.say_what_to_expect(request)
         return summarize(workspace, set_aside)
 
 
@@ -160,7 +165,14 @@ class Command:
         self._start(work.load_simulation)
         from datafarm.flows.farm import farm
 
+        self.say_what_to_expect(request)
         farm(workspace.root, request, self._mix())
+
+    def say_what_to_expect(self, request: Request) -> None:
+        missing, workers = request.episodes - len(Store(self.workspace).admitted_seeds()), session().farmers.size
+        at_once = workers if request.cluster else min(workers, cores())
+        if text := forecast(self.workspace, request.rates, missing, at_once, session().painters.size):
+            self.progress(text)
 
     def try_recipe(self, seeds: int) -> Tries:
         workspace, request, source = self.workspace, self.request, self.workspace.source()
@@ -238,7 +250,10 @@ class Command:
             self._stack.enter_context(machinery(self.workspace, self.request, self.progress, load_stage, gpus))
 
     def _commit(self, voids: bool) -> Path | None:
-        episodes = len(Store(self.workspace).admitted_seeds())
+        episodes, kept = len(Store(self.workspace).admitted_seeds()), Efforts.of(self.workspace)
+        book(self.workspace.draft, session().meter.take(), adapting=True)
+        if not (voids and kept.episodes.admitted):
+            kept.add_to(self.workspace.draft)
         if set_aside := self.workspace.commit(set_aside=voids):
             self.progress(
                 "The rig, recipe, instruction or renderer changed. What was made before, "

@@ -16,6 +16,7 @@ from datafarm.request import Request
 from datafarm.tasks.farming import attempt_episode, deliver_dataset, report
 from datafarm.tasks.pool import WorkerFault
 from datafarm.tasks.session import session, stopping_on_error
+from datafarm.workspace.effort import Effort, book
 from datafarm.workspace.folder import Folder
 from datafarm.workspace.job import Job
 from datafarm.workspace.rounds import begin_round
@@ -36,6 +37,7 @@ def farm(work: Path, request: Request, mix: Mix) -> None:
             with logged(job.folder, session().farmers.size) as logbook:
                 seeds = admit_episodes("Episodes", job, mix, request.episodes, request.seed, COLLAPSE, logbook)
                 deliver_dataset(job, seeds)
+            book(job.folder, session().meter.take(), adapting=False)
         except (DataFarmError, OSError):
             with suppress(OSError):
                 report(job)  # the morning's reader must hear of it
@@ -52,7 +54,10 @@ def admit_episodes(
     collapse: tuple[int, int],
     logbook: Logbook | None = None,
 ) -> list[int]:
-    """Maps attempts over new seeds until `total` are admitted, and returns the first `total` admitted seeds."""
+    """Maps attempts over new seeds until `total` are admitted, and returns the first `total` admitted seeds.
+
+    A pilot has no `logbook`.
+    """
     store = Store(job.folder)
     store.clear_attempts()
     admitted = {seed: store.outcome(seed).appearance for seed in store.admitted_seeds()}
@@ -75,6 +80,7 @@ def admit_episodes(
                 tally.count_fault(fault)
                 continue
             store.settle(attempt, outcome)
+            book(job.folder, session().meter.take() + _yield_of(job, outcome), adapting=logbook is None)
             if outcome.admitted:
                 admitted[outcome.seed] = outcome.appearance
             if logbook:
@@ -84,6 +90,13 @@ def admit_episodes(
         job.folder.round_file.unlink()
     store.clear_attempts()
     return store.admitted_seeds()[:total]
+
+
+def _yield_of(job: Job, outcome: Outcome) -> Effort:
+    store = Store(job.folder)
+    disk_bytes = sum(path.stat().st_size for path in store.path(outcome.seed, outcome.admitted).rglob("*"))
+    frames = store.episode(outcome.seed, job.hashes).length if outcome.admitted else 0
+    return Effort(admitted=int(outcome.admitted), data_s=frames / job.rig.fps, disk_bytes=disk_bytes)
 
 
 def _attempts(job: Job, dealt: Iterator[tuple[int, Appearance]]) -> Iterator[PrefectFuture[tuple[Path, Outcome]]]:

@@ -22,6 +22,8 @@ def machinery(
     """The server starts, this process loads the flows and a worker loads the first stage, all at once."""
     progress(Step("Starting up"))
     with embedded_server() as server, new_session(workspace, request, progress, gpus) as session:
+        if server:
+            session.meter.follow(server.child.process.pid)
 
         def warm_up() -> None:
             with suppress(DataFarmError):  # the stage itself will say what is wrong

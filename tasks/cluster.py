@@ -4,17 +4,20 @@ import logging
 import os
 import queue
 import threading
+import time
 from collections.abc import Callable
 from typing import Any, Self
 
 from datafarm.errors import DataFarmError, InputError
-from datafarm.tasks.pool import THREAD_VARIABLES, WorkerFault
+from datafarm.tasks.meter import Meter
+from datafarm.tasks.pool import WORKER_VARIABLES, WorkerFault
+from datafarm.timing import with_times
 
 
 class Cluster:
     """Ray keeps its workers warm, and Prefect does the retrying."""
 
-    def __init__(self, address: str, most_workers: int | None) -> None:
+    def __init__(self, address: str, most_workers: int | None, meter: Meter) -> None:
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
         try:
             import ray
@@ -22,13 +25,13 @@ class Cluster:
             raise InputError("--cluster needs Ray. Install it with: pip install 'datafarm[ray]'") from None
         if ":" not in address and address != "auto":  # `local` would start a cluster, which calls out
             raise InputError(f"--cluster takes a running cluster's HOST:PORT or `auto`, not {address!r}.")
-        environment = dict.fromkeys(THREAD_VARIABLES, "1")
+        environment, self._meter = WORKER_VARIABLES, meter
         try:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, runtime_env={"env_vars": environment})
         except (ConnectionError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
             cause = str(error).strip().split("\n")[0]
             raise InputError(f"Could not join the Ray cluster at {address}: {cause}") from None
-        self._ray, self._call = ray, ray.remote(_call).options(num_cpus=1, max_retries=0)
+        self._ray, self._call = ray, ray.remote(with_times).options(num_cpus=1, max_retries=0)
         self._most_workers, self._running, self._lock, self._stopped = (
             most_workers,
             dict[Any, bool](),
@@ -53,7 +56,9 @@ class Cluster:
                 raise DataFarmError("The run was stopped.")
             self._running[call := remote.remote(function, args)] = remote is self._call
         try:
-            result: T = self._ray.get(call, timeout=limit_s)
+            started_s, answer = time.monotonic(), self._ray.get(call, timeout=limit_s)
+            self._meter.add(answer[1], (time.monotonic() - started_s) * (remote is not self._call))
+            result: T = answer[0]
             return result
         except errors.RayTaskError as error:
             if isinstance(error.cause, DataFarmError):
@@ -116,8 +121,4 @@ class Residents:
 
 class _Resident:
     def call(self, function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
-        return function(*args)
-
-
-def _call(function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
-    return function(*args)
+        return with_times(function, args)

@@ -21,6 +21,7 @@ from datafarm.rendering.tabletop import load_tabletops
 from datafarm.rendering.video.chunks import Frame, spans, stitched
 from datafarm.rendering.video.painter import paint
 from datafarm.simulation.rollout import Rollout
+from datafarm.timing import Stage, timed, timed_items
 from datafarm.workspace.files import remove
 from datafarm.workspace.job import Job
 from datafarm.workspace.store import ROLLOUT_FILE, Store
@@ -31,13 +32,18 @@ def render(job: Job, attempt: Path, appearance: Appearance) -> pd.DataFrame:
     rollout = Rollout.load(attempt / ROLLOUT_FILE)
     rig, chunks = job.rig.varied(rollout.seed), chunks_of(job, rollout)
     if chunks:
-        encode(stitched((span, _chunk(job, attempt, span)) for span in chunks), rig.fps, attempt)
+        frames = stitched((span, _chunk(job, attempt, span)) for span in chunks)
     else:
-        encode(renderer_of(job, job.renderer).frames(rollout, appearance), rig.fps, attempt)
+        renderer = renderer_of(job, job.renderer)
+        with timed(Stage.DRAWING):
+            frames = renderer.frames(rollout, appearance)
+    with timed(Stage.ENCODING):
+        encode(timed_items(Stage.DRAWING, frames), rig.fps, attempt)
     for span in chunks:
         remove(_chunk_folder(attempt, span))
     inspector, colours = inspection(job, rollout, appearance), {key: Colours() for key in rig.cameras}
-    watched = {key: inspector.watch(key, file, colours[key].see) for key, file in videos_in(job, attempt).items()}
+    with timed(Stage.CHECKING):
+        watched = {key: inspector.watch(key, file, colours[key].see) for key, file in videos_in(job, attempt).items()}
     state, action = rig.state_map.to_values(rollout.state), rig.action_map.to_values(rollout.action)
     save_rows(attempt, state, action, rig.cameras, colours)
     return inspector.table(watched)
@@ -47,6 +53,7 @@ def chunks_of(job: Job, rollout: Rollout) -> list[slice]:
     return spans(len(rollout.state), job.video.frames) if job.renderer == "video" else []
 
 
+@timed(Stage.DRAWING)
 def paint_chunk(job: Job, attempt: Path, appearance: Appearance, span: slice, number: int) -> None:
     from datafarm.rendering.video.wan import generate
 
@@ -55,6 +62,7 @@ def paint_chunk(job: Job, attempt: Path, appearance: Appearance, span: slice, nu
     encode(frames, job.rig.fps, _chunk_folder(attempt, span), FINE_CRF)
 
 
+@timed(Stage.CHECKING)
 def measure_chunk(job: Job, attempt: Path, appearance: Appearance, span: slice) -> pd.DataFrame:
     chunk = Rollout.load(attempt / ROLLOUT_FILE).at(span)
     measured = inspection(job, chunk, appearance).measure(videos_in(job, _chunk_folder(attempt, span)))

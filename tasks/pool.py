@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from datafarm.errors import DataFarmError
 from datafarm.tasks.children import Child
+from datafarm.tasks.meter import Meter
 from datafarm.tasks.worker import send
 
 THREAD_VARIABLES = (
@@ -20,6 +21,11 @@ THREAD_VARIABLES = (
     "OPENCV_FOR_THREADS_NUM",
     "VECLIB_MAXIMUM_THREADS",
 )
+WORKER_VARIABLES = dict.fromkeys(THREAD_VARIABLES, "1") | {
+    # glibc would hand each frame's pictures back to the kernel, and fault them in again for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**27),
+}
 
 
 class WorkerFault(DataFarmError):
@@ -33,7 +39,7 @@ def cores() -> int:
 class Worker:
     def __init__(self, gpu: str) -> None:
         self.connection, theirs = Pipe()
-        environment = os.environ | dict.fromkeys(THREAD_VARIABLES, "1") | {"CUDA_VISIBLE_DEVICES": gpu}
+        environment = os.environ | WORKER_VARIABLES | {"CUDA_VISIBLE_DEVICES": gpu}
         with theirs:
             self.child = Child("datafarm.tasks.worker", theirs.fileno(), environment)
 
@@ -65,8 +71,8 @@ class Worker:
 class Pool:
     """Up to `size` workers, each started when it is first needed. With `gpus`, each has one of them to itself."""
 
-    def __init__(self, size: int, gpus: Sequence[str] = ()) -> None:
-        self.size = size
+    def __init__(self, size: int, gpus: Sequence[str] = (), meter: Meter | None = None) -> None:
+        self.size, self._meter = size, meter or Meter()
         self._idle: queue.LifoQueue[tuple[str, Worker | None]] = queue.LifoQueue()
         self._started: set[Worker] = set()
         self._lock = threading.Lock()
@@ -76,7 +82,7 @@ class Pool:
 
     def run[T](self, function: Callable[..., T], *args: Any, limit_s: float, **callbacks: Callable[..., Any]) -> T:
         """`function(*args, **callbacks)` in a worker, once one is free. The callbacks run here, in this thread."""
-        gpu, worker = self._idle.get()
+        (gpu, worker), started_s = self._idle.get(), time.monotonic()
         try:
             with self._lock:
                 if self._stopped:
@@ -99,7 +105,8 @@ class Pool:
             fault = WorkerFault(f"{function.__name__} failed with {content[0]}")
             fault.add_note(content[1])
             raise fault
-        result: T = content
+        result: T = content[0]
+        self._meter.add(content[1], (time.monotonic() - started_s) * bool(gpu))
         return result
 
     def stop(self) -> None:

@@ -11,6 +11,7 @@ from datafarm.progress import Progress
 from datafarm.request import Request
 from datafarm.tasks.asking import Asker
 from datafarm.tasks.cluster import Cluster, Residents
+from datafarm.tasks.meter import Meter
 from datafarm.tasks.pool import Pool, cores
 from datafarm.workspace.folder import Folder
 
@@ -29,6 +30,7 @@ class Session:
     workspace: Folder
     request: Request
     asker: Asker
+    meter: Meter
 
     @cached_property
     def gate(self) -> "Gates":
@@ -49,13 +51,16 @@ def new_session(
     workspace: Folder, request: Request, progress: Progress, gpus: Sequence[str] | None
 ) -> Iterator[Session]:
     """`gpus` are this machine's, for the video model. None if that will not be needed."""
+    meter, workers = Meter(), request.workers or cores()
     with (
-        Pool(min(request.workers or cores(), cores()) if request.cluster else request.workers or cores()) as pool,
-        Pool(len(gpus or ()), gpus or ()) as own_painters,
-        Cluster(request.cluster, request.workers) if request.cluster else nullcontext(pool) as farmers,
+        Pool(min(workers, cores()) if request.cluster else workers, meter=meter) as pool,
+        Pool(len(gpus or ()), gpus or (), meter) as own_painters,
+        Cluster(request.cluster, request.workers, meter) if request.cluster else nullcontext(pool) as farmers,
     ):
         painters = Residents(farmers) if isinstance(farmers, Cluster) and gpus is not None else own_painters
-        token = _CURRENT.set(Session(pool, farmers, painters, progress, workspace, request, Asker(workspace, request)))
+        token = _CURRENT.set(
+            Session(pool, farmers, painters, progress, workspace, request, Asker(workspace, request), meter)
+        )
         try:
             yield session()
         finally:

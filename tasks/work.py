@@ -14,6 +14,7 @@ from datafarm.recording.cameras import with_live_cameras
 from datafarm.recording.episode import Recording
 from datafarm.recording.reader import read_recording
 from datafarm.request import Request
+from datafarm.timing import Stage, timed
 from datafarm.workspace.generations import build_generation
 from datafarm.workspace.store import ROLLOUT_FILE, Store
 
@@ -68,7 +69,8 @@ def simulate(job: "Job", seed: int, attempt: Path) -> pd.DataFrame:
     from datafarm.authoring.attempt import roll_out
 
     try:
-        run = roll_out(job.rig, job.recipe, job.instruction, seed)
+        with timed(Stage.SIMULATING):
+            run = roll_out(job.rig, job.recipe, job.instruction, seed)
         if job.plan.reviewed_on and run.rollout.instruction != job.instruction:
             raise InputError("scene() returned another sentence than the one that was reviewed")
     except InputError as error:  # the recipe is certified, so this seed is a rare case that it does not handle
@@ -77,6 +79,7 @@ def simulate(job: "Job", seed: int, attempt: Path) -> pd.DataFrame:
     return measure_rollout(job.rig, run)
 
 
+@timed(Stage.ASSEMBLING)
 def assemble(job: "Job", seeds: Sequence[int]) -> tuple[Path, pd.DataFrame]:
     from datafarm.admission.dataset import measure_dataset
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from datafarm.errors import DataFarmError
 from datafarm.tasks.children import end_with_parent
+from datafarm.timing import with_times
 
 
 def send(connection: Connection, *message: Any) -> None:
@@ -38,7 +39,7 @@ def serve(connection: Connection) -> None:
     while True:
         try:
             function, args, names = connection.recv()
-            result = function(*args, **{name: Callback(connection, lock, name) for name in names})
+            result = with_times(function, args, **{name: Callback(connection, lock, name) for name in names})
             send(connection, "result", result)
         except EOFError:
             return

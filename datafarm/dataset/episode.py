@@ -57,7 +57,9 @@ class Colours:
 
     def see(self, picture: Array) -> None:
         if self._frames % FRAME_STEP == 0:
-            self.counts += [np.bincount(picture[::PIXEL_STEP, ::PIXEL_STEP, c].ravel(), minlength=256) for c in range(3)]
+            self.counts += [
+                np.bincount(picture[::PIXEL_STEP, ::PIXEL_STEP, c].ravel(), minlength=256) for c in range(3)
+            ]
         self._frames += 1
 
     @classmethod
@@ -69,7 +71,9 @@ class Colours:
         return colours
 
 
-def save_rows(folder: Path, state: Array, action: Array, cameras: Iterable[str], seen: Mapping[str, Colours] | None = None) -> None:
+def save_rows(
+    folder: Path, state: Array, action: Array, cameras: Iterable[str], seen: Mapping[str, Colours] | None = None
+) -> None:
     """Complete a folder that holds these cameras' videos. They are decoded unless their colours have been `seen`."""
     seen = seen or {key: Colours.of(video_file(folder, key)) for key in cameras}
     arrays = {STATE: state, ACTION: action, **{key: colours.counts for key, colours in seen.items()}}

@@ -157,6 +157,6 @@ def draw_faces(screen: Array, faces: Array, chosen: Array, face_buffer: Array, n
                 start = min(y * width + left, len(nearest) - LANES)
                 x = start - y * width
                 first = near + near_x * (x - ax) + near_y * down
-                draw_lanes(numbers, nearest, start, left - x, right - x, first, near_x, index)
+                draw_lanes(numbers, nearest, start, left - x, right - x, first, near_x, index)  # type: ignore[call-arg]
                 if (left := left + LANES) > right:
                     break

@@ -121,7 +121,7 @@ def arm_guesses(rig: Rig) -> list[Guess]:
     found = [
         Guess(
             key="arm_spacing_m",
-            finding=f"From the left arm, the right one stands {place}, turned by {round(np.degrees(base.yaw))} degrees.",
+            finding=f"From the left arm, the right stands {place}, turned by {round(np.degrees(base.yaw))} degrees.",
         )
     ]
     if left > 0 and np.cos(base.yaw) > 0:

@@ -9,7 +9,7 @@ from datafarm.kernels import inlined, kernel
 from datafarm.records import Array
 from datafarm.rendering.backdrops import sampled
 from datafarm.rendering.cutout import FAR, LIGHT_SIDE, REACH, Cutout, closeness, light_on, map_lens
-from datafarm.rendering.relief import Lens, Relief
+from datafarm.rendering.relief import Relief
 from datafarm.rendering.shading import Painter
 from datafarm.rendering.skin import Skin
 
@@ -95,7 +95,9 @@ def _lay(layer: Array, behind: Array, cut: Array, light: Array, drawn: Array, sh
                 continue
             near, modelled = nearness[y, x], one - share[y, x]
             clear = (near > behind[2 * y, 2 * x]) + (near > behind[2 * y, 2 * x + 1])
-            shown = np.float32(0.25 * (clear + (near > behind[2 * y + 1, 2 * x]) + (near > behind[2 * y + 1, 2 * x + 1])))
+            shown = np.float32(
+                0.25 * (clear + (near > behind[2 * y + 1, 2 * x]) + (near > behind[2 * y + 1, 2 * x + 1]))
+            )
             alpha = shown * min(max(cut[y, x, 3], zero) + modelled * drawn[y, x, 3], top)
             for channel in range(4):
                 lit = max(cut[y, x, channel] * (light[y, x] if channel < 3 else one), zero)

@@ -23,7 +23,7 @@ FROM_CAMERA, TO_BASE, CELL, ROWS, FINISH = 0, 12, 21, 29, 31
 function of that point in the camera's frame; the first and last row that its own shadow has there; and its finish."""
 CHUNK = 256
 U, V, NX, NY, NZ, FIRST_ROW, SHADOW, SHADE, GLOSS, DETAIL = (CHUNK * row for row in (0, 1, 2, 3, 4, 5, 6, 9, 12, 15))
-"""Where the work on a chunk of samples keeps each quantity. The last four are places in a picture, of three rows each."""
+"""Where the work on a chunk of samples keeps each quantity. The last four are places, of three rows each."""
 ZERO, UNIT = np.float32(0), np.float32(1)
 
 type Shadows = Mapping[int, tuple[Window, Array]]
@@ -56,7 +56,7 @@ class Painter:
     def paint(self, poses: Array, base_from_camera: Array, shadows: Shadows, owners: Array | None = None) -> Array:
         """That as RGBA, with the alpha multiplied in. Each body takes the shadow of its owner."""
         assert self.found
-        bodies = np.zeros((len(poses), FINISH + 1), np.float32)
+        bodies: Array = np.zeros((len(poses), FINISH + 1), np.float32)
         sides = [window.side for window, _ in shadows.values()]
         factors, top = np.ones((2 + sum(sides), max(sides, default=2)), np.float32), 2  # with two rows for no shadow
         for body, (window, shadow) in shadows.items():
@@ -89,7 +89,7 @@ def _paint(
     (places, plan, face, nearness), (rays, step, eye), (shadows, tables, detail) = seen, lens, pictures
     work, faces = np.empty(DETAIL + 3 * CHUNK, np.float32), np.empty(CHUNK, np.uint32)
     flat_shadows, flat_tables, flat_detail = shadows.reshape(-1), tables.reshape(-1), detail.reshape(-1)
-    side, half, last = tables.shape[1], np.float32(0.5), (-1, -1)
+    side, half, last = tables.shape[1], np.float32(0.5), -1
     red = green = blue = alpha = half
     for start in range(0, len(places), CHUNK):
         count = min(len(places) - start, CHUNK)
@@ -112,11 +112,13 @@ def _paint(
             gloss = shadow * shadow * _look_up(work, GLOSS + at, flat_tables, side, 2, 1)
             y = np.uint32(places[np.uint64(start + at), 0] // SAMPLES)
             x = np.uint32(places[np.uint64(start + at), 1] // SAMPLES)
-            if (y, x) != last:
+            if y * layer.shape[1] + x != last:
                 red = green = blue = alpha = half
-            share, last = UNIT if plan[y, x] == ONE else np.float32(0.25), (np.int64(y), np.int64(x))
+            share, last = UNIT if plan[y, x] == ONE else np.float32(0.25), int(y * layer.shape[1] + x)
             f, width = faces[at], detail.shape[1]
-            red += share * _level(shade, records[f, COLOUR], _look_up(work, DETAIL + at, flat_detail, width, 3, 0), gloss)
+            red += share * _level(
+                shade, records[f, COLOUR], _look_up(work, DETAIL + at, flat_detail, width, 3, 0), gloss
+            )
             green += share * _level(
                 shade, records[f, COLOUR + 1], _look_up(work, DETAIL + at, flat_detail, width, 3, 1), gloss
             )

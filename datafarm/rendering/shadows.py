@@ -89,7 +89,9 @@ def blocked(vertices: Array, faces: Array, lamps: Sequence[Lamp], window: Window
 
 
 @kernel
-def _layers(vertices: Array, faces: Array, matrix: Array, level_m: float, casts: Array, side: int) -> tuple[Array, Array]:
+def _layers(
+    vertices: Array, faces: Array, matrix: Array, level_m: float, casts: Array, side: int
+) -> tuple[Array, Array]:
     """Also which of them hold anything."""
     layers, used = np.zeros((len(BLURS), side, side), np.float32), np.zeros(len(BLURS), np.bool_)
     lowest, numbers = np.zeros((side, side), np.float32), np.empty((side, side), np.int32)

@@ -18,11 +18,13 @@ from datafarm.recording.clips import VideoClip
 from datafarm.recording.episode import ACTION
 from datafarm.recording.info import names_of
 from datafarm.records import Array
+from datafarm.reporting.costs import dollars
 from datafarm.reporting.coverage import chart
 from datafarm.reporting.summary import summarize
 from datafarm.robots.robot import robot_of
 from datafarm.simulation.planner import axis_xy
 from datafarm.simulation.rollout import Rollout
+from datafarm.workspace.effort import Efforts
 from datafarm.workspace.files import write_whole
 from datafarm.workspace.generations import delivered
 from datafarm.workspace.job import Job
@@ -73,6 +75,8 @@ def write_report(job: Job) -> None:
         setup=_setup(job, seeds[0]) if seeds and store.path(seeds[0]).exists() else None,
         chart=chart(job.rig, store, seeds),
         last_run=history[-1] if history else None,
+        stages=Efforts.of(folder).episodes.cpu_s,
+        dollars=dollars,
         nights=_nights(history),
         own_expectations=folder.expectations_file.exists(),
         interval=upper_bound(summary.certificate.successes, summary.certificate.trials) if summary.certificate else 1,

@@ -7,10 +7,12 @@ from datafarm.admission.dataset import still_values
 from datafarm.certification.certificate import Certificate
 from datafarm.dataset.layout import Layout
 from datafarm.records import Record
+from datafarm.reporting.costs import Costs, costs_of
 from datafarm.rig import Guess
 from datafarm.workspace.files import read_record
 from datafarm.workspace.folder import Folder
 from datafarm.workspace.generations import delivered
+from datafarm.workspace.planning import merged_request
 from datafarm.workspace.spending import Ledger, Spent
 from datafarm.workspace.store import Store
 
@@ -35,6 +37,7 @@ class Summary(Record):
     """Props that are assumed, and constraints that stand in for contact."""
     spent: dict[str, Spent]
     """On models, by role, over the workspace's life."""
+    costs: Costs | None
     admitted: int
     rejected: int
     dropped: int
@@ -78,6 +81,8 @@ class Summary(Record):
         if self.spent:
             roles = ", ".join(f"{role} ${spent.usd:.2f}" for role, spent in self.spent.items())
             lines.append(f"Spent on models: ${sum(spent.usd for spent in self.spent.values()):.2f} ({roles})")
+        if self.costs:
+            lines.append(self.costs.text())
         if self.left_out:
             lines.append(f"Features left out: {', '.join(self.left_out)}")
         if self.still_values:
@@ -107,6 +112,7 @@ def summarize(folder: Folder, set_aside: Path | None = None) -> Summary:
         certificate=Score(**certificate.model_dump(include=set(Score.model_fields))) if certificate else None,
         caveats=certificate.caveats() if certificate else (),
         spent=Ledger.load(folder.spending_file).by_role(),
+        costs=costs_of(folder, merged_request(folder, {}).rates) if folder.effort_file.exists() else None,
         admitted=len(store.admitted_seeds()),
         rejected=len(verdicts),
         dropped=len(store.dropped_seeds()),

@@ -51,7 +51,14 @@ class Skills:
         """As last commanded."""
         return self.planner.aim_of(self._driver.target)
 
-    def grasp(self, prop: int, lean: float | None = None, line: float | None = None, to: Array | None = None, gently: bool = False) -> Moves:
+    def grasp(
+        self,
+        prop: int,
+        lean: float | None = None,
+        line: float | None = None,
+        to: Array | None = None,
+        gently: bool = False,
+    ) -> Moves:
         """With `to`, by a grasp from which the prop can be set down there."""
         self._require_empty()
         for left in range(PLANS)[::-1]:

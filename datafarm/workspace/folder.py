@@ -91,6 +91,7 @@ class Folder:
         self.tabletop_file = root / "rig" / TABLETOP_FILE
         self.tries_folder = root / "tries"
         self.doctor_folder = root / "doctor"
+        self.effort_file = root / "effort.json"
         self.runs_folder = root / "runs"
         self.dropped_folder = root / "dropped"
         self.expectations_file = root / "expectations.yaml"

@@ -83,7 +83,7 @@ class Workspace(Folder):
             made = (self.dataset, self.generations_folder, self.report_file, self.episodes_folder, self.rejected_folder)
             logs = (self.dropped_folder, self.runs_folder, self.data_docs_folder, self.adding_file, self.round_file)
             makers = (self.plan_file, self.certificate_file, self.contract_file, self.recipe_folder, self.rig_folder)
-            for entry in (*made, *logs, *makers):
+            for entry in (*made, *logs, *makers, self.effort_file):
                 with suppress(FileNotFoundError):
                     entry.rename(target / entry.name)
             order.unlink()

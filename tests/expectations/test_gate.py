@@ -56,7 +56,9 @@ def test_a_contract_never_loosens(low, high):
 
 
 @settings(max_examples=15)
-@given(st.lists(st.tuples(*[st.sampled_from([np.nan, -1, 0, 1, 2, 2.5])] * 2), max_size=4), st.sampled_from([None, 1, 3]))
+@given(
+    st.lists(st.tuples(*[st.sampled_from([np.nan, -1, 0, 1, 2, 2.5])] * 2), max_size=4), st.sampled_from([None, 1, 3])
+)
 def test_the_gate_agrees_with_the_expectations_that_the_data_docs_show(rows, low):
     suite, table = SUITE.tightened({"error_px": (low, None)}), pd.DataFrame(rows, columns=SUITE.columns, dtype=float)
     with fresh_context() as context:

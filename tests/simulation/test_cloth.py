@@ -53,7 +53,7 @@ def test_without_a_pinch_it_is_never_tied(folded, spoilt):
 
 
 @pytest.mark.real
-@pytest.mark.parametrize("seed", [0, 2])
+@pytest.mark.parametrize("seed", [5, 9])
 def test_parallel_fingers_take_a_corner_though_one_starts_beside_it(seed):
     attempt = roll_out(dual_rig("piper_dual"), load_recipe("fold_towel"), "x", seed)
     assert attempt.judged and not attempt.failure

@@ -127,7 +127,9 @@ def _median(stack: Array, shifts: Array, known: Array) -> Array:
             rank[:] = 0
             for other in range(samples):
                 for x in range(width):
-                    rank[x] += (light[other, x] < light[sample, x]) | (other < sample) & (light[other, x] == light[sample, x])
+                    rank[x] += (light[other, x] < light[sample, x]) | (other < sample) & (
+                        light[other, x] == light[sample, x]
+                    )
             for x in range(width):
                 chosen[x] = sample if rank[x] == int(0.6 * count[x]) else chosen[x]
         for x in range(width):

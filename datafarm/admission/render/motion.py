@@ -170,8 +170,8 @@ def _sums(
     ours, theirs, old = seen.reshape(-1), expected.reshape(-1), before.reshape(-1)
     for y in range(height):
         for x in range(width):
-            at = np.uint64(3 * (y * width + x))
-            restless[y, x] = abs(ours[at] - old[at] - shift[0]) > real(EDGE)
+            light = np.uint64(3 * (y * width + x))
+            restless[y, x] = abs(ours[light] - old[light] - shift[0]) > real(EDGE)
     for y in range(1, height - 1):
         for x in range(1, width - 1):
             missed = due = followed = edge = changed = real(0)

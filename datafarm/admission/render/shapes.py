@@ -41,7 +41,9 @@ class Shapes:
         self._outlines.append([_outline(picture, *rim) for rim in rims])
         self._colours.append([])
         self._profiles.append([])
-        for label, (rim, wanted, radius) in enumerate(zip(rims[1:], self._wanted, self._radii, strict=True), FIRST_PROP):
+        for label, (rim, wanted, radius) in enumerate(
+            zip(rims[1:], self._wanted, self._radii, strict=True), FIRST_PROP
+        ):
             mask = labels == label
             self._colours[-1].append(_colour_error(picture, np.flatnonzero(mask & core), wanted))
             self._profiles[-1].append(Profiles.of(picture, sight, mask, *rim, radius))
@@ -100,7 +102,12 @@ def _rim(labels: Array, label: int, core: Array, unsure: Array) -> tuple[Array, 
         down = _soft(labels, label, y - 1, x) - _soft(labels, label, y + 1, x)
         length = np.sqrt(across * across + down * down)
         if length > 60:
-            points[kept, 0], points[kept, 1], outwards[kept, 0], outwards[kept, 1] = x, y, across / length, down / length
+            points[kept, 0], points[kept, 1], outwards[kept, 0], outwards[kept, 1] = (
+                x,
+                y,
+                across / length,
+                down / length,
+            )
             kept += 1
     return points[:kept], outwards[:kept]
 
@@ -127,9 +134,10 @@ def _met(colours: Array) -> tuple[int, int]:
         here = strongest = lightest = 0
         for at in range(colours.shape[1] - 1):
             for c in range(3):
-                step = abs(np.int64(colours[point, at + 1, c]) - np.int64(colours[point, at, c]))
+                level = int(np.int64(colours[point, at, c]))
+                step = abs(int(np.int64(colours[point, at + 1, c])) - level)
                 here, strongest = max(here, step * (abs(at - SEARCH_PX) <= ON_PX)), max(strongest, step)
-                lightest = max(lightest, np.int64(colours[point, at, c]) * (SEARCH_PX - 2 <= at < SEARCH_PX + 4))
+                lightest = max(lightest, level * (SEARCH_PX - 2 <= at < SEARCH_PX + 4))
         on_edge = here >= max(OUTSHONE * strongest, EDGE_LEVELS)
         met, tried = met + on_edge, tried + (on_edge | (lightest >= DARK_LEVELS))
     return met, tried

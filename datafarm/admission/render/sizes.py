@@ -37,7 +37,9 @@ class Profiles:
     radius_px: float
 
     @classmethod
-    def of(cls, picture: Array, sight: Sight, mask: Array, points: Array, outwards: Array, radius_at_1m: float) -> Self | None:
+    def of(
+        cls, picture: Array, sight: Sight, mask: Array, points: Array, outwards: Array, radius_at_1m: float
+    ) -> Self | None:
         if len(points) < LEAST_POINTS or (radius := radius_at_1m * float(sight.nearness[mask].mean())) > SMALL_PX:
             return None
         where, images = along(points, outwards, ACROSS), (mask.view(np.uint8), sight.nearness, sight.labels)

@@ -78,7 +78,14 @@ class Arm:
         return Waypoint(float(x), float(y), float(z), heading, lean, lean_to)
 
     @checked
-    def grasp(self, name: str, lean: Lean | None = None, yaw: Angle | None = None, to: Point | None = None, gently: bool = False) -> None:
+    def grasp(
+        self,
+        name: str,
+        lean: Lean | None = None,
+        yaw: Angle | None = None,
+        to: Point | None = None,
+        gently: bool = False,
+    ) -> None:
         """Open, come to a prop or part by a free path, and close across the whole of it.
 
         The fingers point about straight down, or `lean` this far away from the base (towards it, if negative). They
