@@ -1,5 +1,6 @@
 """A pinhole camera with radial distortion, in OpenCV's conventions: x right, y down, z ahead, pixel centres whole."""
 
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,11 @@ from datafarm.geometry.poses import pose
 from datafarm.records import Array, Labelled, Vector2, Vector3
 
 BASE = "base"
+
+
+@lru_cache(maxsize=64)
+def _matrix(rotation: Vector3) -> Array:
+    return np.asarray(Rotation.from_rotvec(rotation).as_matrix())
 
 
 class Camera(Labelled):
@@ -32,7 +38,7 @@ class Camera(Labelled):
 
     @property
     def mount_from_camera(self) -> Array:
-        return pose(Rotation.from_rotvec(self.rotation).as_matrix(), self.position)
+        return pose(_matrix(self.rotation), self.position)
 
     def placed(self, mount_from_camera: Array) -> Self:
         rotation = Rotation.from_matrix(mount_from_camera[:3, :3]).as_rotvec()

@@ -1,6 +1,7 @@
 """What a camera sees behind the things that are drawn: a plate if it is fixed, or a panorama from anywhere."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import cv2
@@ -8,6 +9,7 @@ import numpy as np
 
 from datafarm.geometry.camera import Camera
 from datafarm.geometry.poses import inverse
+from datafarm.kernels import inlined, kernel
 from datafarm.records import Array, Record, Vector3
 from datafarm.rendering.directions import from_texels, to_texels
 from datafarm.rig import Rig
@@ -56,7 +58,7 @@ class Dome(Record):
 
     def hits(self, origin: Array, directions: Array) -> Array:
         """Where rays (..., 3) from one point end."""
-        directions = directions / np.linalg.norm(directions, axis=-1, keepdims=True)
+        directions = directions / np.sqrt(np.einsum("...i,...i", directions, directions))[..., None]
         offset = origin - self.eye
         along = directions @ offset
         to_sphere = np.sqrt(np.maximum(along**2 - offset @ offset + self.radius_m**2, 0)) - along
@@ -88,11 +90,57 @@ class Panorama:
 
     def view(self, points: Array, size: tuple[int, int]) -> Array:
         """The picture of a camera that sees these points of the dome."""
-        return sampled(self.picture, stretched(self.dome.texels(points, len(self.picture)), size))
+        return _seen(self._packed, self.dome.texels(points.astype(np.float32), len(self.picture)), *size)
+
+    @cached_property
+    def _packed(self) -> Array:
+        return np.asarray(cv2.cvtColor(self.picture, cv2.COLOR_RGB2RGBA)).view(np.uint32)[..., 0]
+
+
+@kernel
+def _seen(packed: Array, texels: Array, width: int, height: int) -> Array:
+    """A picture with a pixel in each word, `sampled` at the `stretched` texels, without making that map."""
+    real, flat, side = np.float32, packed.reshape(-1), packed.shape[1]
+    view, knots = np.empty((height, width, 3), np.uint8), np.empty((2, texels.shape[1]), np.float32)
+    line, words = np.empty((2, width + 2 * STEP_PX), np.float32), np.empty((7, width), np.uint32)
+    for y in range(height):
+        row = (y + STEP_PX // 2) // STEP_PX
+        down = ((y + STEP_PX // 2) % STEP_PX + 0.5) / STEP_PX
+        for axis in range(2):
+            for at in range(texels.shape[1]):
+                knots[axis, at] = texels[row, at, axis] + down * (texels[row + 1, at, axis] - texels[row, at, axis])
+            for at in range(texels.shape[1] - 1):
+                first, step = knots[axis, at], (knots[axis, at + 1] - knots[axis, at]) * real(1 / STEP_PX)
+                for past in range(STEP_PX):
+                    line[axis, np.uint64(STEP_PX * at + past)] = first + step * real(past + 0.5)
+        for x in range(width):  # in 256ths of a texel
+            u = np.int32(min(max(line[0, x + STEP_PX // 2], real(0)), real(side - 1.01)) * real(256))
+            v = np.int32(min(max(line[1, x + STEP_PX // 2], real(0)), real(side - 1.01)) * real(256))
+            words[0, x], words[1, x], words[2, x] = (v >> 8) * side + (u >> 8), u & 255, v & 255
+        for x in range(width):
+            at, one = np.uint64(words[0, x]), np.uint64(1)
+            words[3, x], words[4, x] = flat[at], flat[at + one]
+            words[5, x], words[6, x] = flat[at + np.uint64(side)], flat[at + np.uint64(side) + one]
+        pixels = view[y].reshape(-1)
+        for x in range(width):
+            upper, lower = _mix(words[3, x], words[4, x], words[1, x]), _mix(words[5, x], words[6, x], words[1, x])
+            word = _mix(upper, lower, words[2, x])
+            pixels[3 * x], pixels[3 * x + 1], pixels[3 * x + 2] = word, word >> 8, word >> 16
+    return view
+
+
+@inlined
+def _mix(one: int, other: int, share: int) -> np.uint32:
+    """Of each byte, with `share` 256ths of the other. Red and blue are far enough apart to be done together."""
+    word = np.uint32
+    rest = word(256 - share)
+    outer = word(word(one & 0xFF00FF) * rest + word(other & 0xFF00FF) * share + 0x800080)
+    green = word(word(one & 0xFF00) * rest + word(other & 0xFF00) * share + 0x8000)
+    return word((outer & 0xFF00FF00 | green & 0xFF0000) >> 8)
 
 
 def turned_plate(plate: Array, fitted: Camera, turned: Camera) -> Array:
     """A plate of any size, as its camera sees it after turning on the spot."""
     rotation = (inverse(fitted.mount_from_camera) @ turned.mount_from_camera)[:3, :3]
-    pixels = fitted.resized(plate.shape[1], plate.shape[0]).project(turned.rays(turned.pixels()) @ rotation.T)
-    return sampled(plate, pixels.astype(np.float32), cv2.INTER_LANCZOS4)
+    pixels = fitted.resized(plate.shape[1], plate.shape[0]).project(turned.rays(grid(turned.size)) @ rotation.T)
+    return sampled(plate, stretched(pixels, turned.size), cv2.INTER_LANCZOS4)

@@ -7,7 +7,7 @@ from datafarm.records import Array
 
 def to_texels(directions: Array, side: int) -> Array:
     """(..., 2) from directions (..., 3) of any length."""
-    unit = directions / np.linalg.norm(directions, axis=-1, keepdims=True)
+    unit = directions / np.sqrt(np.einsum("...i,...i", directions, directions))[..., None]
     disc = unit[..., :2] / np.sqrt(2 * (1 - unit[..., 2:]) + 1e-9)
     return np.asarray((disc + 1) * (side - 1) / 2)
 

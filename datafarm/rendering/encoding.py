@@ -60,7 +60,7 @@ def _frame(picture: Array) -> av.VideoFrame:
     planes: Array = cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420)
     hues = cv2.transform(cv2.resize(picture, (width // 2, height // 2), interpolation=cv2.INTER_AREA), CHROMA)
     planes[height:] = hues.transpose(2, 0, 1).reshape(-1, width)
-    return av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
+    return av.VideoFrame.from_ndarray(planes, format="yuv420p")
 
 
 def _add_stream(

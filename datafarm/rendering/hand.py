@@ -14,11 +14,13 @@ from datafarm.rendering.shading import Painter
 from datafarm.rendering.skin import Skin
 
 UNMOVED_PX = 0.1
+CARRYING_SIDE = 160
+"""Where the links carry each pixel is worked out at this width."""
 
 
 class Hand:
     def __init__(self, cutout: Cutout, skin: Skin, camera: Camera, finishes: Array, tables: Array) -> None:
-        self._camera, self._mesh, self._lens = camera, skin.mesh, map_lens(camera)
+        self._camera, self._mesh, self._lens = camera, skin.mesh, map_lens(camera, CARRYING_SIDE)
         self._model = Painter(skin, camera, finishes, tables)
         """Drawn where the cut-out will not do."""
         small = camera.resized(2 * LIGHT_SIDE, 2 * -(-LIGHT_SIDE * camera.size[1] // camera.size[0]))
@@ -33,7 +35,7 @@ class Hand:
     def pose(self, camera_from_link: Array) -> None:
         camera, (width, _) = self._camera, self._lens.camera.size
         points = project(self._mesh.vertices, self._mesh.body, camera_from_link, camera)[:, :2]
-        points = np.clip(points, -0.1 * width, np.add(camera.size, 0.1 * width))
+        points = np.clip(points, 0, camera.size)
         if self._shown is not None and np.abs(points - self._shown).max() < UNMOVED_PX:
             return
         self._shown, relief = points, Relief.of(self._mesh, camera_from_link, self._lens)

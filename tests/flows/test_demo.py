@@ -17,6 +17,8 @@ from datafarm.flows.upkeep import reporting_failure
 from datafarm.recording.reader import read_recording
 from datafarm.rendering.faults import FAULTS
 from datafarm.simulation.rollout import Rollout
+from datafarm.timing import Stage
+from datafarm.workspace.effort import Efforts
 from datafarm.workspace.generations import delivered
 from datafarm.workspace.job import Job
 from datafarm.workspace.planning import merged_request
@@ -53,6 +55,21 @@ def test_a_fifth_of_the_episodes_keep_the_original_look_and_each_records_its_own
     assert origin.appearances == tuple(Store(demo.work).outcome(seed).appearance.text for seed in origin.seeds)
     assert demo.summary["appearances"]["original"] == math.ceil(EPISODES / 5)
     assert len(demo.summary["appearances"]) == 1 + EPISODES - math.ceil(EPISODES / 5)
+
+
+def test_the_run_says_what_to_expect_and_what_it_cost(demo, tmp_path):
+    costs, efforts = demo.summary["costs"], Efforts.of(demo.work)
+    assert "For 2 more episodes, expect about" in demo.said and set(efforts.episodes.cpu_s) == set(Stage)
+    assert (efforts.episodes.admitted, efforts.episodes.data_s) == pytest.approx(
+        (EPISODES, demo.summary["frames"] / 30)
+    )
+    assert costs["per_task"]["cpu_s"] > costs["per_episode"]["cpu_s"] > 0 == costs["per_hour"]["gpu_s"]
+
+    work = Workspace(shutil.copytree(demo.work.root, tmp_path / "work", symlinks=True))
+    work.request_file.write_text(work.request_file.read_text() + "rates: {core_hour: 4, teleoperation_hour: 0}\n")
+    dearer = api.report(work.root).costs
+    assert dearer.per_hour.usd == pytest.approx(100 * costs["per_hour"]["usd"]) and dearer.break_even_episodes is None
+    assert f"${dearer.per_hour.usd:.2f}" in work.report_file.read_text()
 
 
 def test_a_finished_run_does_nothing(demo):

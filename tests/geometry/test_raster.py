@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from datafarm.geometry.camera import BASE, Camera
 from datafarm.geometry.mesh import join, shape_mesh
 from datafarm.geometry.poses import inverse, pose, upright
-from datafarm.geometry.raster import rasterize
+from datafarm.geometry.raster import fill, rasterize, within
 from datafarm.geometry.shapes import Shape
 
 CAMERA = Camera(
@@ -55,3 +55,34 @@ def test_a_dish_is_hollow():
     mesh = shape_mesh(Shape(kind="dish", size_m=(0.1, 0.1, 0.04)), 0)
     from_above = pose(np.diag([1, -1, -1]), (0, 0, 0.3))
     assert rasterize(mesh, from_above[None], CAMERA).depth[33, 35] == pytest.approx(0.316, abs=1e-4)
+
+
+def plain_fill(screen, faces, size):
+    """Every face against every pixel."""
+    x, y = np.meshgrid(*map(np.arange, size))
+    nearness = np.zeros((1 + len(faces), *x.shape))
+    for near, corners in zip(nearness[1:], screen[faces], strict=True):
+        matrix = np.vstack([corners[:, :2].T, np.ones(3)])
+        if np.linalg.det(matrix) < 0 and corners[:, 2].min() > 0:
+            weights = np.tensordot(np.linalg.inv(matrix), [x, y, np.ones_like(x)], 1)
+            near[:] = np.tensordot(corners[:, 2], weights, 1) * (weights >= 0).all(axis=0)
+    return nearness.argmax(axis=0) - 1, nearness.max(axis=0)
+
+
+@given(st.integers(0, 9999), st.sampled_from([(37, 23), (8, 1), (3, 40)]), st.sampled_from([2, 15, 3000]))
+def test_faces_of_any_size_are_filled_as_a_plain_rasterizer_fills_them(seed, size, spread):
+    rng, faces = np.random.default_rng(seed), np.arange(60, dtype=np.int32).reshape(-1, 3)
+    spare = None
+    for _ in range(2):
+        corners = rng.uniform(-3, np.add(size, 3), (20, 1, 2)) + rng.normal(0, spread, (20, 3, 2))
+        screen = np.column_stack([corners.reshape(-1, 2), rng.uniform(-0.1, 2, 60).clip(0)])
+        spare, (face, nearness) = fill(screen, faces, size, spare), plain_fill(screen, faces, size)
+        np.testing.assert_array_equal(spare.face, face)
+        np.testing.assert_allclose(spare.nearness, nearness, atol=1e-3)
+        assert spare.mask[within(spare.box)].sum() == spare.mask.sum()
+
+
+def test_no_crack_opens_where_edges_run_through_the_pixels_centres():
+    screen = np.array([(2, 1, 1), (2, 9, 1), (10, 9, 1), (10, 1, 1)], float)
+    found = fill(screen, np.array([(0, 1, 2), (0, 2, 3)], np.int32), (16, 12))
+    assert found.mask[1:10, 2:11].all() and found.mask.sum() == 81

@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from datafarm.errors import InputError
+from datafarm.timing import Stage, timed, timed_items
 
 
 def ask_from_threads(count, ask):
@@ -32,3 +33,16 @@ def comes_true(condition, patience_s=60):
     while not condition() and time.monotonic() < deadline:
         time.sleep(0.05)
     return condition()
+
+
+def spin(cpu_s):
+    until = time.process_time() + cpu_s
+    while time.process_time() < until:
+        yield
+
+
+def draw_and_encode():
+    with timed(Stage.ENCODING):
+        for _ in timed_items(Stage.DRAWING, (sum(1 for _ in spin(0.1)) for _ in range(3))):
+            list(spin(0.02))
+        time.sleep(0.5)

@@ -8,7 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from datafarm.errors import DataFarmError, InputError
+from datafarm.tasks.meter import Meter
 from datafarm.tasks.pool import Pool, WorkerFault
+from datafarm.timing import Stage
 from tests.tasks import calls
 
 
@@ -22,6 +24,16 @@ def pool(monkeypatch, pytestconfig):
 def test_workers_stay_warm_and_single_threaded(pool):
     assert pool.run(os.getpid, limit_s=60) == pool.run(os.getpid, limit_s=60) != os.getpid()
     assert pool.run(os.getenv, "OMP_NUM_THREADS", limit_s=60) == "1"
+
+
+@pytest.mark.parametrize("gpus", [(), ("0",)])
+def test_a_workers_cpu_time_goes_to_the_innermost_stage_and_waiting_counts_only_on_a_gpu(pool, gpus):
+    with Pool(1, gpus, meter := Meter()) as metered:
+        metered.run(calls.draw_and_encode, limit_s=60)
+    effort = meter.take()
+    assert effort.cpu_of(Stage.DRAWING) >= 0.3 > effort.cpu_of(Stage.ENCODING) >= 0.06
+    assert effort.cpu_of(Stage.OTHER) > 0 and (effort.gpu_s > 0.8) == bool(gpus)
+    assert meter.take().cpu_of(Stage.DRAWING) == 0
 
 
 def test_callbacks_run_in_the_coordinator(pool):
