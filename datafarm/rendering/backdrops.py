@@ -118,9 +118,9 @@ def _seen(packed: Array, texels: Array, width: int, height: int) -> Array:
             v = np.int32(min(max(line[1, x + STEP_PX // 2], real(0)), real(side - 1.01)) * real(256))
             words[0, x], words[1, x], words[2, x] = (v >> 8) * side + (u >> 8), u & 255, v & 255
         for x in range(width):
-            at, one = np.uint64(words[0, x]), np.uint64(1)
-            words[3, x], words[4, x] = flat[at], flat[at + one]
-            words[5, x], words[6, x] = flat[at + np.uint64(side)], flat[at + np.uint64(side) + one]
+            above, below, one = np.uint64(words[0, x]), np.uint64(words[0, x] + side), np.uint64(1)
+            words[3, x], words[4, x] = flat[above], flat[above + one]
+            words[5, x], words[6, x] = flat[below], flat[below + one]
         pixels = view[y].reshape(-1)
         for x in range(width):
             upper, lower = _mix(words[3, x], words[4, x], words[1, x]), _mix(words[5, x], words[6, x], words[1, x])

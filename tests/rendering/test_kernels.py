@@ -20,7 +20,7 @@ from datafarm.rendering.encoding import FINE_CRF, decode, encode
 from datafarm.rendering.ground import PLANE_CELLS, Ground
 from datafarm.rendering.hand import _carried
 from datafarm.rendering.light import TABLE_SIDE, Lamp, Light
-from datafarm.rendering.sampling import ACROSS, DOWN
+from datafarm.rendering.sampling import ACROSS, DOWN, FOUR
 from datafarm.rendering.shading import SEE_THROUGH, Painter
 from datafarm.rendering.shadows import BLURS, CONTACT_M, MOST_STRETCH, Window, blocked
 from datafarm.rendering.skin import Skin, corner_normals, unit
@@ -75,7 +75,7 @@ def plain_paint(skin, poses, eye, finishes, tables, window, shadow):
     colours = (shade[:, None] * (mesh.part_colours[mesh.part[faces]] + detail) + gloss[:, None]).clip(0, 255)
     layer = np.zeros((*shown.shape, 4))
     layer[shown] = np.column_stack([colours, np.full(len(colours), 255)])
-    return cv2.resize(layer, CAMERA.size, interpolation=cv2.INTER_AREA)
+    return layer
 
 
 @settings(max_examples=10)
@@ -96,10 +96,12 @@ def test_painting_agrees_with_shading_every_sample(seed, height_m):
     painter = Painter(skin, CAMERA, finishes, tables)
     painter.pose(inverse(eye) @ poses)
     layer = painter.paint(poses, eye, {1: (window, shadow)})
-    gaps = np.abs(layer - plain_paint(skin, poses, eye, finishes, tables, window, shadow))
-    assert gaps[..., 3].max() <= 0.5 and layer[..., 3].any()
-    assert gaps[layer[..., 3] > 0].mean() < 1 and np.quantile(gaps[layer[..., 3] > 0], 0.95) < 3
-    assert np.isin(painter.samples.plan, [ACROSS, DOWN]).any() == (height_m < 0.1)
+    fine, plan = plain_paint(skin, poses, eye, finishes, tables, window, shadow), painter.samples.plan
+    mean = cv2.resize(fine, CAMERA.size, interpolation=cv2.INTER_AREA)
+    gaps = np.abs(layer - np.where(plan[..., None] == FOUR, mean, fine[::2, ::2]))
+    between = np.isin(plan, [ACROSS, DOWN])
+    assert gaps[~between].max() < 1 and gaps.max() < 8 and between.any() == (height_m < 0.1)
+    assert np.abs(layer - mean)[layer[..., 3] > 0].mean() < 1 and np.abs(layer - mean)[..., 3].max() <= 0.5
 
 
 def plain_blocked(vertices, faces, window):
