@@ -20,6 +20,7 @@ from datafarm.request import Request
 from datafarm.tasks.adapting import check_recipe, find_tabletop, fit_looks, ground_rig, sign_certificate, try_expert
 from datafarm.tasks.farming import plant_fault
 from datafarm.tasks.session import session, stopping_on_error
+from datafarm.workspace.effort import book
 from datafarm.workspace.files import write_record
 from datafarm.workspace.folder import Source
 from datafarm.workspace.job import Cast, Job
@@ -46,12 +47,14 @@ def adapt(work: Path, request: Request, source: Source, mix: Mix) -> None:
     draft = workspace.draft
     with stopping_on_error():
         ground_rig(draft, request, source)
+        book(draft, session().meter.take(), adapting=True)  # a kill keeps the stage, so its cost is kept too
         cast = Cast(draft, request)
         looks = fit_looks.submit(draft, request, source)
         tabletop = find_tabletop.submit(draft, request, wait_for=[looks])  # type: ignore[call-overload]
         certify(cast, workspace)
         looks.result()
         tabletop.result()
+        book(draft, session().meter.take(), adapting=True)
         pilot(Job(draft, request), workspace, mix, request.seed)
 
 

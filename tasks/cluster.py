@@ -48,7 +48,9 @@ class Cluster:
     def run[T](self, function: Callable[..., T], *args: Any, limit_s: float) -> T:
         return self.run_by(self._call, function, args, limit_s)
 
-    def run_by[T](self, remote: Any, function: Callable[..., T], args: tuple[Any, ...], limit_s: float) -> T:
+    def run_by[T](
+        self, remote: Any, function: Callable[..., T], args: tuple[Any, ...], limit_s: float, is_new: bool = False
+    ) -> T:
         """`remote` is a task or an actor's method."""
         errors = self._ray.exceptions
         with self._lock:
@@ -57,7 +59,7 @@ class Cluster:
             self._running[call := remote.remote(function, args)] = remote is self._call
         try:
             started_s, answer = time.monotonic(), self._ray.get(call, timeout=limit_s)
-            self._meter.add(answer[1], (time.monotonic() - started_s) * (remote is not self._call))
+            self._meter.add(answer[1], (time.monotonic() - started_s) * (remote is not self._call), is_new)
             result: T = answer[0]
             return result
         except errors.RayTaskError as error:
@@ -104,9 +106,10 @@ class Residents:
 
     def run[T](self, function: Callable[..., T], *args: Any, limit_s: float) -> T:
         actor: Any = self._idle.get() or self._kind.remote()
+        is_new = actor not in self._started
         self._started.add(actor)
         try:
-            return self._cluster.run_by(actor.call, function, args, limit_s)
+            return self._cluster.run_by(actor.call, function, args, limit_s, is_new)
         except WorkerFault:
             self._ray.kill(actor)
             actor = None

@@ -83,6 +83,7 @@ class Pool:
     def run[T](self, function: Callable[..., T], *args: Any, limit_s: float, **callbacks: Callable[..., Any]) -> T:
         """`function(*args, **callbacks)` in a worker, once one is free. The callbacks run here, in this thread."""
         (gpu, worker), started_s = self._idle.get(), time.monotonic()
+        is_new = worker is None
         try:
             with self._lock:
                 if self._stopped:
@@ -106,7 +107,7 @@ class Pool:
             fault.add_note(content[1])
             raise fault
         result: T = content[0]
-        self._meter.add(content[1], (time.monotonic() - started_s) * bool(gpu))
+        self._meter.add(content[1], (time.monotonic() - started_s) * bool(gpu), is_new)
         return result
 
     def stop(self) -> None:

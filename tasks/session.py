@@ -51,7 +51,7 @@ def new_session(
     workspace: Folder, request: Request, progress: Progress, gpus: Sequence[str] | None
 ) -> Iterator[Session]:
     """`gpus` are this machine's, for the video model. None if that will not be needed."""
-    meter, workers = Meter(), request.workers or cores()
+    meter, workers = Meter(workspace.spending_file), request.workers or cores()
     with (
         Pool(min(workers, cores()) if request.cluster else workers, meter=meter) as pool,
         Pool(len(gpus or ()), gpus or (), meter) as own_painters,

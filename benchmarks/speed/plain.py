@@ -1,6 +1,6 @@
 """A workspace's rollouts, drawn by `mujoco.Renderer` and written by `LeRobotDataset`.
 
-python -m benchmarks.speed.plain WORK OUT --tuned
+python -m benchmarks.speed.plain WORK OUT START STOP STEP [--tuned], with a slice of its episodes
 """
 
 import json
@@ -64,12 +64,12 @@ def new_dataset(rig: Rig, out: Path, tuned: bool) -> LeRobotDataset:
     return LeRobotDataset.create("local/plain", round(rig.fps), features, out, **(streaming if tuned else {}))
 
 
-def main(work: Path, out: Path, *, tuned: bool = False, skipped: int = 0, episodes: int = 1, every: int = 1) -> None:
+def main(work: Path, out: Path, start: int, stop: int, step: int, *, tuned: bool = False) -> None:
     """Prints the frames, and the CPU and wall time that they took. Imports and building the models are not counted."""
     rig, store = Folder(work).rig(), Store(Folder(work))
     dataset, spent, frames = new_dataset(rig, out, tuned), np.zeros(2), 0
-    for seed in store.admitted_seeds()[skipped:][:episodes]:
-        rollout = Rollout.load(store.path(seed) / ROLLOUT_FILE).at(slice(None, None, every))
+    for seed in store.admitted_seeds()[start:stop:step]:
+        rollout = Rollout.load(store.path(seed) / ROLLOUT_FILE)
         model = model_of(rig, rollout, tuned)
         (size,) = {camera.size for camera in rig.cameras.values()}
         with mujoco.Renderer(model, *size[::-1]) as renderer:
@@ -78,7 +78,7 @@ def main(work: Path, out: Path, *, tuned: bool = False, skipped: int = 0, episod
             spent += family_cpu_s(), time.monotonic()
         frames += len(rollout.state)
     dataset.finalize()
-    print(json.dumps({"frames": frames, "cpu_s": spent[0], "wall_s": spent[1]}))
+    print(json.dumps([frames, *spent]))
 
 
 def write_episode(dataset: LeRobotDataset, rig: Rig, rollout: Rollout, renderer: mujoco.Renderer) -> None:

@@ -15,6 +15,7 @@ from datafarm.dataset.episode import Episode
 from datafarm.dataset.layout import Layout
 from datafarm.recording.episode import ACTION, STATE
 from datafarm.records import Array
+from datafarm.timing import Stage, timed
 
 WAYPOINTS = 20
 
@@ -124,8 +125,9 @@ def _least_divisor(stated: dict[str, list[float]], layout: Layout, key: str) -> 
 
 def _loaded_contrast(root: Path, ends: list[tuple[int, int]]) -> list[float]:
     """The least deviation of any picture in each episode's first and last frame, on a scale of 0 to 1."""
-    import datasets.config
-    from lerobot.datasets.lerobot_dataset import LeRobotDataset
+    with timed(Stage.OTHER):
+        import datasets.config
+        from lerobot.datasets.lerobot_dataset import LeRobotDataset
 
     # The loader copies the rows into a cache, which would otherwise grow with every generation.
     usual_cache = datasets.config.HF_DATASETS_CACHE

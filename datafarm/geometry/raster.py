@@ -97,7 +97,8 @@ def front_faces(screen: Array, faces: Array, width: int, height: int) -> tuple[A
     bounds = np.empty((len(screen), 4), np.int32)
     for at in range(len(screen)):
         x, y = min(max(screen[at, 0], -0.5), width - 0.5), min(max(screen[at, 1], -0.5), height - 0.5)
-        bounds[at, 0], bounds[at, 1], bounds[at, 2], bounds[at, 3] = np.ceil(x), np.ceil(y), np.floor(x), np.floor(y)
+        bounds[at, 0], bounds[at, 1] = np.ceil(x - 2 * HAIR_PX), np.ceil(y)
+        bounds[at, 2], bounds[at, 3] = np.floor(x + 2 * HAIR_PX), np.floor(y)
     some, count = np.empty(len(faces) + 1, np.uint32), 0
     for index in range(len(faces)):
         i, j, k = np.uint32(faces[index, 0]), np.uint32(faces[index, 1]), np.uint32(faces[index, 2])

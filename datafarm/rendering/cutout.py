@@ -17,7 +17,7 @@ model, drawn, counts as much."""
 LIGHT_SIDE, DARK = 40, 20
 """Light is compared at this many cells across, and with these levels added, since ratios of dark pixels are noise."""
 MAP_SIDE = 320
-"""The cut-out is held to the model at this width."""
+"""Where the links carry each pixel is worked out at this width. At half of it, sliding fingers seem torn."""
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,8 @@ def misfits(cutout: Cutout, mesh: Mesh, camera: Camera) -> tuple[Array, Array]:
     return transform(inverse(cutout.poses)[links], lens.rays[apart] / relief.nearness[apart, None]), links
 
 
-def map_lens(camera: Camera, width: int = MAP_SIDE) -> Lens:
-    scale = min(width / camera.size[0], 1)
+def map_lens(camera: Camera) -> Lens:
+    scale = min(MAP_SIDE / camera.size[0], 1)
     return Lens(camera.resized(*(round(scale * side) for side in camera.size)))
 
 

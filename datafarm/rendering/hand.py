@@ -14,13 +14,11 @@ from datafarm.rendering.shading import Painter
 from datafarm.rendering.skin import Skin
 
 UNMOVED_PX = 0.1
-CARRYING_SIDE = 160
-"""Where the links carry each pixel is worked out at this width."""
 
 
 class Hand:
     def __init__(self, cutout: Cutout, skin: Skin, camera: Camera, finishes: Array, tables: Array) -> None:
-        self._camera, self._mesh, self._lens = camera, skin.mesh, map_lens(camera, CARRYING_SIDE)
+        self._camera, self._mesh, self._lens = camera, skin.mesh, map_lens(camera)
         self._model = Painter(skin, camera, finishes, tables)
         """Drawn where the cut-out will not do."""
         small = camera.resized(2 * LIGHT_SIDE, 2 * -(-LIGHT_SIDE * camera.size[1] // camera.size[0]))
@@ -58,13 +56,14 @@ class Hand:
 def _carried(unlit: Array, way: Array, way_scale: float, share: Array) -> Array:
     """Bicubic, and times the share. A library's would also work on the many pixels that have none."""
     cut = np.zeros((*share.shape, 4), np.float32)
-    (height, width), scale = unlit.shape[:2], unlit.shape[1] / share.shape[1]
+    height, width = unlit.shape[:2]
+    wider, higher = width / share.shape[1], height / share.shape[0]
     for y in range(share.shape[0]):
         for x in range(share.shape[1]):
             if share[y, x] <= 0:
                 continue
-            across = min(max((x + 0.5) * scale - 0.5 + way_scale * way[y, x, 0], 0), width - 1)
-            down = min(max((y + 0.5) * scale - 0.5 + way_scale * way[y, x, 1], 0), height - 1)
+            across = min(max((x + 0.5) * wider - 0.5 + way_scale * way[y, x, 0], 0), width - 1)
+            down = min(max((y + 0.5) * higher - 0.5 + way_scale * way[y, x, 1], 0), height - 1)
             left, top = int(across), int(down)
             by_column, by_row = _cubic(np.float32(across - left)), _cubic(np.float32(down - top))
             red = green = blue = alpha = np.float32(0)

@@ -19,7 +19,8 @@ def drafting(workspace: Workspace, source: Source) -> Iterator[Folder]:
     workspace.create()
     draft = workspace.draft
     draft.root.mkdir(exist_ok=True)
-    for entry in set(draft.root.iterdir()) - {draft.rig_folder, draft.certificate_file, draft.ledger_folder}:
+    kept = {draft.rig_folder, draft.certificate_file, draft.ledger_folder, draft.effort_file}
+    for entry in set(draft.root.iterdir()) - kept:
         remove(entry)
     _take_over_rig(workspace, source)
     if workspace.ledger_folder.exists():

@@ -14,6 +14,11 @@ from datafarm.workspace.folder import Folder
 class Effort(Record):
     cpu_s: dict[Stage, float] = Field(default_factory=dict)
     gpu_s: float = 0
+    loading_gpu_s: float = 0
+    """Besides that: each GPU worker's first call, which loads the model and may download it."""
+    tokens: int = 0
+    model_usd: float = 0
+    """These two leave out the recipe's authors, who have a job in the ledger of spending."""
     admitted: int = 0
     data_s: float = 0
     """The length of those episodes."""
@@ -46,6 +51,9 @@ class Efforts(Record):
 
 def book(folder: Folder, effort: Effort, adapting: bool) -> None:
     """While adapting, only the making of the pilot's episodes counts as theirs."""
-    task = {stage: spent for stage, spent in effort.cpu_s.items() if adapting and stage not in PER_ATTEMPT}
-    own = {stage: spent for stage, spent in effort.cpu_s.items() if stage not in task}
-    Efforts(task=Effort(cpu_s=task), episodes=effort.but(cpu_s=own)).add_to(folder)
+    task = Effort()
+    if adapting:
+        own = {stage: spent for stage, spent in effort.cpu_s.items() if stage in PER_ATTEMPT}
+        rest = {stage: spent for stage, spent in effort.cpu_s.items() if stage not in own}
+        task, effort = Effort(cpu_s=rest, loading_gpu_s=effort.loading_gpu_s), effort.but(cpu_s=own, loading_gpu_s=0)
+    Efforts(task=task, episodes=effort).add_to(folder)

@@ -19,6 +19,10 @@ class Usage(Record):
     output_tokens: int = 0
     """With the reasoning."""
 
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
     def cost(self, prices: Prices) -> float:
         fresh = self.input_tokens - self.cached_tokens
         return (fresh * prices.input + self.cached_tokens * prices.cached + self.output_tokens * prices.output) / 1e6

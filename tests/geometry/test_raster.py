@@ -83,6 +83,6 @@ def test_faces_of_any_size_are_filled_as_a_plain_rasterizer_fills_them(seed, siz
 
 
 def test_no_crack_opens_where_edges_run_through_the_pixels_centres():
-    screen = np.array([(2, 1, 1), (2, 9, 1), (10, 9, 1), (10, 1, 1)], float)
+    screen = np.array([(2 + 5e-8, 1, 1), (2 + 5e-8, 9, 1), (10, 9, 1), (10, 1, 1)], float)
     found = fill(screen, np.array([(0, 1, 2), (0, 2, 3)], np.int32), (16, 12))
-    assert found.mask[1:10, 2:11].all() and found.mask.sum() == 81
+    assert found.mask[1:10, 2:11].all() and found.mask.sum() == 81 and found.box == (2, 1, 11, 10)

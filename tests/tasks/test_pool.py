@@ -29,10 +29,11 @@ def test_workers_stay_warm_and_single_threaded(pool):
 @pytest.mark.parametrize("gpus", [(), ("0",)])
 def test_a_workers_cpu_time_goes_to_the_innermost_stage_and_waiting_counts_only_on_a_gpu(pool, gpus):
     with Pool(1, gpus, meter := Meter()) as metered:
+        metered.run(os.getpid, limit_s=60)
         metered.run(calls.draw_and_encode, limit_s=60)
     effort = meter.take()
     assert effort.cpu_of(Stage.DRAWING) >= 0.3 > effort.cpu_of(Stage.ENCODING) >= 0.06
-    assert effort.cpu_of(Stage.OTHER) > 0 and (effort.gpu_s > 0.8) == bool(gpus)
+    assert effort.cpu_of(Stage.OTHER) > 0 and (effort.gpu_s > 0.8) == (effort.loading_gpu_s > 0) == bool(gpus)
     assert meter.take().cpu_of(Stage.DRAWING) == 0
 
 
