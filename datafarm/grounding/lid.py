@@ -172,12 +172,17 @@ def _changed(first: Shot, last: Shot, pressed: Array) -> Array:
 
 def large_blobs(shot: Shot, prompts: Array, pressed: Array) -> list[Blob]:
     """The largest reading of a thing's size, if there is one."""
+    return sorted(readings(shot, prompts, pressed), key=lambda blob: cv2.contourArea(blob.hull))[-1:]
+
+
+def readings(shot: Shot, prompts: Array, pressed: Array) -> list[Blob]:
+    """All those of a thing's size, with the surest first."""
     blobs = []
-    for mask, confidence in shot.segmenter.masks(prompts) if len(prompts) else ():
+    for mask, confidence in sorted(shot.segmenter.masks(prompts) if len(prompts) else (), key=lambda each: -each[1]):
         pieces, _ = ndimage.label(ndimage.binary_opening(mask & ~shot.arm, iterations=2))
         areas = np.bincount(pieces.ravel())[1:]
         if len(areas) and confidence > LEAST_CONFIDENCE:
             blob = Blob(shot, np.isin(pieces, 1 + np.flatnonzero(areas > 0.15 * areas.max())))
             if ACROSS_M[0] < 2 * blob.radius_px * shot.metres_per_px(pressed) < ACROSS_M[1]:
                 blobs.append(blob)
-    return sorted(blobs, key=lambda blob: cv2.contourArea(blob.hull))[-1:]
+    return blobs

@@ -39,3 +39,9 @@ def test_a_laptop_is_found_and_its_rig_holds_for_the_other_episode_but_for_one_c
     findings = datafarm("doctor", tmp_path, "--episode", 1)[0]["findings"]
     moved = [finding["check"] for finding in findings if finding["check"].startswith("move") and not finding["ok"]]
     assert moved == ["move of observation.images.right"]
+
+
+def test_the_towel_is_measured_without_the_table_beside_it(shared, tmp_path):
+    datafarm("ground", "--calibration", shared / "recordings/franka-towel", "--out", tmp_path)
+    towel = Rig.load(tmp_path / "rig").thing("object")
+    assert towel.shape.kind == "cloth" and towel.shape.size_m[:2] == pytest.approx((0.35, 0.18), abs=0.02)
