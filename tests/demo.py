@@ -26,6 +26,7 @@ def run_demo(root):
 
     work = Workspace((root / "first").rename(root / "moved <here> & 'there'"))
     finished = {path: stamp for path, stamp in stamps(work.root).items() if "attempts" not in path.parts}
+    del finished[work.effort_file]  # a running sum
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("PREFECT_API_URL", raising=False)
         with embedded_server() as server:

@@ -17,7 +17,6 @@ from datafarm.geometry.poses import inverse, transform
 from datafarm.grounding.arm import GAINS
 from datafarm.grounding.ground import ground_cameras
 from datafarm.grounding.hints import Hints
-from datafarm.grounding.holds import find_holds
 from datafarm.grounding.values import readings
 from datafarm.recording.reader import read_recording
 from datafarm.robots.robot import load_robot
@@ -33,9 +32,8 @@ def front_camera(change, gate, clip=None, **hints):
     clips = {FRONT: clip or recording.clips[FRONT]}
     recording = replace(recording, state=change(recording.state), action=change(recording.action), clips=clips)
     arms = readings(load_robot("so101"), recording, "degrees")
-    holds = find_holds(arms[0].robot, arms[0].link_poses(arms[0].uncorrected, np.arange(len(recording.state))))
     with ThreadPoolExecutor(2) as pool:
-        return ground_cameras(recording, arms, holds, Hints(**hints), gate, lambda step: None, pool)
+        return ground_cameras(recording, arms[0].robot, [arms], Hints(**hints), gate, lambda step: None, pool)
 
 
 def test_the_rig_is_near_the_truth(demo):

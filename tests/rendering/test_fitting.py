@@ -152,7 +152,7 @@ def test_the_cut_out_hand_opens_with_the_state(footage, looks):
     joints = np.tile(footage.rig.motion.start, (5, 1))
     joints[:, -1] = np.linspace(-0.1, 0.9, 5)
     away = footage.rollout.prop_poses[:5] + 50 * np.eye(4, k=3)
-    rollout = replace(footage.rollout, link_poses=footage.robot.link_poses(joints), prop_poses=away)
+    rollout = replace(footage.rollout.at(slice(5)), link_poses=footage.robot.link_poses(joints), prop_poses=away)
     dark = replace(looks, backdrops={WRIST: 0 * looks.backdrops[WRIST]})
     seen = sights(footage.rig, footage.rig.cameras[WRIST], rollout)
     for picture, sight in zip(pictures(footage, dark, rollout, WRIST), seen, strict=True):

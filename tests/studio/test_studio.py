@@ -22,8 +22,9 @@ def test_the_demonstration_looks_like_teleoperation(name):
     states = np.array(truth.states)
     assert np.ptp(states, axis=0).min() > 20
     assert 0.05 < truth.lag_s < 0.15
-    carrying = round(4.7 * truth.stage.fps)
-    assert states[carrying, 5] - actions[carrying, 5] > 4
+    at_s, gripper = {"so101": (4.7, 5), "so101_dual": (7, 5), "piper_dual": (7, 6)}[truth.stage.robot]
+    carrying = round(at_s * truth.stage.fps)
+    assert states[carrying, gripper] - actions[carrying, gripper] > 4
 
 
 def test_the_block_is_held_by_contact_alone():
