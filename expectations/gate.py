@@ -102,8 +102,8 @@ def judge(name: str, suite: Suite, frame: pd.DataFrame) -> Verdict:
                 fail(rule.sentence, np.flatnonzero(broken).tolist(), rule)
         # What is wrong with a row usually leaves many of its measurements missing, so they make one reason, and last.
         lacking = {rule.column: rows for rule, rows in zip(suite.rules, missing.T, strict=True) if rows.any()}
-        for column, rows in list(lacking.items())[:1]:
-            others = ", and others" * (len(lacking) > 1)
+        if lacking:
+            (column, rows), others = next(iter(lacking.items())), ", and others" * (len(lacking) > 1)
             fail(f"The measurement {column} is missing{others}", np.flatnonzero(rows).tolist())
     failed_rows = np.flatnonzero((missing | outside).any(axis=1) | (not enough)).tolist()
     return Verdict(gate=name, reasons=tuple(reasons), causes=tuple(causes), failed_rows=tuple(failed_rows))

@@ -16,8 +16,8 @@ GOP = 10
 CRF, FINE_CRF = 22, 10
 """The second is for pictures that will be encoded again."""
 PRESET, X264 = "ultrafast", "cabac=1:deblock=0,0:8x8dct=1:subme=1:chroma-qp-offset=-4"
-"""The quickest preset, with the four tools that buy the most for their time, and finer hues. Without those, the edges
-of a vivid arm that stands still shimmer at every key frame."""
+"""The quickest preset with four of its tools put back. Without the finer hues, the edges of a vivid arm that stands
+still shimmer at every key frame."""
 BT601, LIMITED_RANGE = 6, 1
 CHROMA = np.array([[-37.797, -74.203, 112, 128 * 255], [112, -93.786, -18.214, 128 * 255]]) / 255
 """BT.601's two planes, from RGB."""

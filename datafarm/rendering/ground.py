@@ -54,7 +54,7 @@ def _faded(dark: Array, across: Array, down: Array) -> Array:
 
 @kernel
 def _sampled(shadow: Array, cells: Array) -> Array:
-    """Bilinear, in a third of OpenCV's time."""
+    """As `backdrops.sampled`, for one plane."""
     (height, width), side, flat, real = cells.shape[:2], len(shadow), shadow.reshape(-1), np.float32
     factors, work, first = np.empty((height, width), real), np.empty((6, width), real), np.empty(width, np.uint32)
     for y in range(height):
